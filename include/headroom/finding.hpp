@@ -88,6 +88,7 @@ struct Finding {
   std::optional<double> max_speedup{};       ///< Never more than the roofline allows.
   std::optional<int> line{};
   std::vector<std::size_t> results{};  ///< Of a top-level finding: the rows that it is about.
+  std::string file{};                  ///< That of `line`, where it is not the one that was named.
 };
 
 }  // namespace headroom

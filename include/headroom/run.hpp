@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,6 +14,10 @@
 #include "headroom/problem.hpp"
 
 namespace headroom {
+
+struct Inspection;  // See inspection.hpp.
+struct Traced;      // See trace.hpp.
+struct Trace;
 
 /// `cold`: single launches, the cache first filled with other data. `hot`: back to back.
 /// `sustained`: back to back until the clock has settled.
@@ -123,7 +128,15 @@ struct Result {
   std::vector<GapFactor> gap{};
   std::vector<Finding> findings{};
 
-  std::optional<Comparison> comparison{};  ///< Only in what `compare` gives.
+  std::optional<Comparison> comparison{};          ///< Only in what `compare` gives.
+  std::shared_ptr<const Inspection> inspection{};  ///< Only in what `kernel` gives.
+  std::shared_ptr<const Traced> traced{};          ///< Only in what `run` gives.
+};
+
+/// A file that a kernel was compiled from.
+struct SourceFile {
+  std::string path{};
+  std::map<std::string, std::string> lines{};  ///< By number: those that hold the kernels.
 };
 
 /// Everything that one command measured or read, and what follows from it.
@@ -136,6 +149,8 @@ struct Run {
   std::vector<Finding> findings{};   ///< About a sweep, a program or a fleet.
   std::vector<std::string> notes{};  ///< About the circumstances: a busy GPU, a skipped row.
   bool interrupted = false;
+  std::vector<SourceFile> sources{};
+  std::shared_ptr<const Trace> trace{};
 };
 
 }  // namespace headroom

@@ -10,6 +10,8 @@ void add_survey_command(Command program);
 void add_peak_command(Command program);
 void add_ceilings_command(Command program);
 void add_bench_command(Command program);
+void add_kernel_command(Command program);
+void add_run_command(Command program);
 void add_explain_command(Command program);
 void add_compare_command(Command program);
 

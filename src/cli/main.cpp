@@ -13,6 +13,8 @@ void add_commands(Command program) {
   add_peak_command(program);
   add_ceilings_command(program);
   add_bench_command(program);
+  add_kernel_command(program);
+  add_run_command(program);
   add_explain_command(program);
   add_compare_command(program);
 }

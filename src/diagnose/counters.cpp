@@ -8,13 +8,13 @@
 #include "diagnose/findings/findings.hpp"
 #include "diagnose/wording.hpp"
 #include "model/format.hpp"
+#include "model/occupancy.hpp"
 #include "model/text.hpp"
 #include "record/counters.hpp"
 
 namespace headroom::diagnosis {
 namespace {
 
-constexpr double warp_size = 32;
 /// A kernel that keeps no unit this busy is waiting. Nsight Compute draws the same line.
 constexpr double busy = 0.6;
 /// No speedup is promised beyond what a unit this idle would allow.

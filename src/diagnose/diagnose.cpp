@@ -7,6 +7,7 @@
 #include "diagnose/counters.hpp"
 #include "diagnose/findings/findings.hpp"
 #include "diagnose/gap.hpp"
+#include "diagnose/program/program.hpp"
 #include "diagnose/row.hpp"
 #include "diagnose/sweep/cliff.hpp"
 
@@ -124,6 +125,7 @@ class TextBudget {
 }  // namespace
 
 void diagnose(Run& run) {
+  if (run.trace) return diagnose_program(run);
   const auto sweeps = find_sweeps(run);
   const auto rows = rows_of(run, sweeps);
   TextBudget budget;

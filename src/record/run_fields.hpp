@@ -1,18 +1,10 @@
 #pragma once
 
-#include <concepts>
-#include <type_traits>
-
 #include "headroom/run.hpp"
+#include "record/inspection_fields.hpp"
+#include "record/trace_fields.hpp"
 
-// The JSON schema, stated once for the writer and the reader. docs/json.md describes it.
-//
-// `json.field` is left out while its value is unknown or empty. `json.always` is written even then,
-// for the convenience of scripts. `json.required` must also be there to be read.
 namespace headroom {
-
-template <class T, class Record>
-concept MaybeConst = std::same_as<std::remove_const_t<T>, Record>;
 
 void visit_fields(auto& json, MaybeConst<Capability> auto& capability) {
   json.required("major", capability.major);
@@ -70,6 +62,7 @@ void visit_fields(auto& json, MaybeConst<Finding> auto& finding) {
   json.field("ruled_out", finding.ruled_out);
   json.field("max_speedup", finding.max_speedup);
   json.field("line", finding.line);
+  json.field("file", finding.file);
   json.field("results", finding.results);
 }
 
@@ -124,7 +117,13 @@ void visit_fields(auto& json, MaybeConst<Result> auto& result) {
   json.field("kernel", result.kernel);
   json.field("verified", result.verified);
   json.field("error", result.error);
-  json.required("seconds", result.seconds);
+  json.merged("compiled", result.inspection);
+  if (result.inspection) {
+    json.field("seconds", result.seconds);  // A kernel that was only compiled has no time.
+  } else {
+    json.required("seconds", result.seconds);
+  }
+  json.field("traced", result.traced);
   json.field("flops", result.flops);
   json.field("bytes", result.bytes);
   json.field("clock", result.clock);
@@ -148,6 +147,11 @@ void visit_fields(auto& json, MaybeConst<Result> auto& result) {
   json.field("clocks", result.clocks);
 }
 
+void visit_fields(auto& json, MaybeConst<SourceFile> auto& source) {
+  json.required("path", source.path);
+  json.always("lines", source.lines);
+}
+
 void visit_fields(auto& json, MaybeConst<Run> auto& run) {
   json.field("command", run.command);
   json.field("version", run.version);
@@ -157,6 +161,8 @@ void visit_fields(auto& json, MaybeConst<Run> auto& run) {
   json.always("devices", run.devices);
   json.always("results", run.results);
   json.always("findings", run.findings);
+  json.field("trace", run.trace);
+  json.field("sources", run.sources);
 }
 
 }  // namespace headroom

@@ -52,6 +52,11 @@ class JsonReader {
     field(key, target);
   }
 
+  template <class T>
+  void merged(std::string_view key, std::shared_ptr<const T>& target) const {
+    if (value_.find(key) != nullptr) read(target);
+  }
+
   void roofs(std::string_view key, std::string_view clocks_key, auto& peaks_or_ceilings) const {
     std::map<std::string, Positive> values;
     std::map<std::string, Positive> clocks;
@@ -102,6 +107,13 @@ class JsonReader {
   template <class T>
   void read(std::optional<T>& target) const {
     read(target.emplace());
+  }
+
+  template <class T>
+  void read(std::shared_ptr<const T>& target) const {
+    const auto record = std::make_shared<T>();
+    read(*record);
+    target = record;
   }
 
   template <class T>

@@ -16,6 +16,7 @@ bool is_known(const std::ranges::range auto& items) { return !items.empty(); }
 bool is_known(double number) { return std::isfinite(number); }
 bool is_known(bool flag) { return flag; }
 bool is_known(const std::optional<bool>& answer) { return answer.has_value(); }
+bool is_known(Seconds time) { return time.value > 0 && is_known(time.value); }
 bool is_known(Fill fill) { return fill != Fill::random; }
 template <class Unit>
 bool is_known(const Quantity<Unit>& quantity) {
@@ -24,6 +25,11 @@ bool is_known(const Quantity<Unit>& quantity) {
 template <class T>
 bool is_known(const std::optional<T>& value) {
   return value && is_known(*value);
+}
+
+template <class T>
+bool is_known(const std::shared_ptr<T>& record) {
+  return record != nullptr;
 }
 
 /// Gives a line to each of the run's keys and to each item of its lists.
@@ -46,6 +52,10 @@ class JsonWriter {
   void always(std::string_view key, const auto& value) {
     begin_member(key);
     write(value);
+  }
+
+  void merged(std::string_view /*key*/, const auto& record) {
+    if (record) visit_fields(*this, *record);
   }
 
   void roofs(std::string_view key, std::string_view clocks_key, const auto& peaks_or_ceilings) {
@@ -84,9 +94,10 @@ class JsonWriter {
   }
   void write(bool truth) { line_ += truth ? "true" : "false"; }
   void write(const std::string& text) { append_json_string(line_, text); }
-  void write(const std::map<std::string, double>& numbers) {
+  template <class T>
+  void write(const std::map<std::string, T>& named) {
     open('{');
-    for (const auto& [name, number] : numbers) field(name, number);
+    for (const auto& [name, value] : named) field(name, value);
     close('}');
   }
   template <class Unit>
@@ -96,6 +107,11 @@ class JsonWriter {
   template <class T>
   void write(const std::optional<T>& value) {
     write(*value);
+  }
+
+  template <class T>
+  void write(const std::shared_ptr<T>& record) {
+    write(*record);
   }
 
   void open(char bracket) {

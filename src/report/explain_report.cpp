@@ -12,7 +12,9 @@
 #include "record/races.hpp"
 #include "record/sweeps.hpp"
 #include "report/device_report.hpp"
+#include "report/kernel_report.hpp"
 #include "report/labels.hpp"
+#include "report/program_report.hpp"
 #include "report/results.hpp"
 #include "report/sweep_chart.hpp"
 
@@ -156,8 +158,10 @@ std::string device_tables(const Run& run, const Terminal& terminal) {
 }  // namespace
 
 std::string explain_report(const Run& run, const Terminal& terminal) {
+  if (run.trace) return program_report(run, terminal);
   if (run.results.empty()) return ceilings_report(run, terminal);
   const Result& first = run.results.front();
+  if (first.inspection) return kernel_report(run, terminal);
   const std::string rows = run.results.size() == 1
                                ? device_heading(run.devices[first.device], terminal) +
                                      arithmetic_section(first, terminal)

@@ -33,6 +33,7 @@ Markup own(const char* tag, std::string_view code) {
 
 Markup charts_of(const Run& run) {
   if (is_comparison(run)) return section("Changes", grid(change_figure(run)));
+  if (run.trace) return program_sections(run);
   return section("Rates", grid(roofline_figures(run) + sweep_figures(run) +
                                working_set_figures(run) + clock_figures(run))) +
          section("Where the rest goes", grid(gap_figures(run)));
@@ -49,7 +50,8 @@ Markup page_header(const Run& run) {
   if (run.devices.size() == 1) facts.push_back(run.devices.front().host);
   std::erase(facts, "");
   return element("header", styled("p", "aside", joined(facts, " · ")) +
-                               element("h1", page_title(run)) + verdict(run));
+                               element("h1", page_title(run)) +
+                               (run.trace ? program_verdict(run) : verdict(run)));
 }
 
 Markup notes_list(const Run& run) {
@@ -67,7 +69,8 @@ void write_html(std::ostream& out, const Run& run) {
   using namespace html;
   const Markup charts = charts_of(run);
   Markup body = page_header(run) + section("Findings", finding_cards(run)) + charts +
-                section("Results", results_table(run)) +
+                section("Source", annotated_sources(run)) +
+                section("Results", run.trace ? Markup() : results_table(run)) +
                 section("Peaks and ceilings", device_tables(run)) +
                 section("Notes", notes_list(run));
   if (!charts.empty())

@@ -27,6 +27,13 @@ Markup gap_figures(const Run& run);
 Markup working_set_figures(const Run& run);
 Markup clock_figures(const Run& run);
 
+/// Of a traced program: a sentence that sums it up, and titled sections on where its time went.
+Markup program_verdict(const Run& run);
+Markup program_sections(const Run& run);
+
+/// The lines of users' kernels, each with its counts and findings.
+Markup annotated_sources(const Run& run);
+
 Markup results_table(const Run& run);
 Markup device_tables(const Run& run);
 

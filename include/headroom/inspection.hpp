@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "headroom/units.hpp"
+
+// What `headroom kernel` learns about a user's kernel, besides its time.
+namespace headroom {
+
+/// Named amounts, for one launch. docs/kernel.md lists the names.
+using Counts = std::map<std::string, double>;
+
+/// What the compiler made of the kernel. Registers and shared memory are in Result::launch.
+struct Compiled {
+  std::string architecture{};  ///< "sm_90".
+  Bytes local_memory{};        ///< Each thread's stack frame, spills included.
+  Bytes spill_stores{};
+  Bytes spill_loads{};
+  Bytes code{};
+  bool takes_doubles = false;  ///< Its parameters or its memory accesses are FP64.
+  std::optional<double> occupancy{};
+  std::optional<double> waves{};
+};
+
+struct SourceLine {
+  std::size_t source = 0;  ///< Index into Run::sources.
+  int line = 0;
+  Counts counts{};
+};
+
+/// How a kernel's output differs from that of the first launch line.
+struct OutputDifference {
+  std::string reference{};  ///< The `impl` of the row that it was compared with.
+  int argument = 0;         ///< From 1.
+  double elements = 0;      ///< How many differ, of `of`.
+  double of = 0;
+  double first = 0;  ///< The index of the first that does.
+};
+
+struct Inspection {
+  std::string launch_line{};                  ///< As it was written.
+  std::map<std::string, double> variables{};  ///< The values of `--set` that it used.
+  Compiled compiled{};
+  Counts counts{};                       ///< Totals. Without a launch, only the static ones.
+  std::vector<SourceLine> lines{};       ///< By file and line.
+  std::vector<std::string> uncounted{};  ///< Instructions whose work is missing from the counts.
+  std::optional<OutputDifference> difference{};
+};
+
+}  // namespace headroom

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "headroom/inspection.hpp"
+#include "record/fields.hpp"
+
+namespace headroom {
+
+void visit_fields(auto& json, MaybeConst<Compiled> auto& compiled) {
+  json.field("architecture", compiled.architecture);
+  json.always("local_memory", compiled.local_memory);
+  json.always("spill_stores", compiled.spill_stores);
+  json.always("spill_loads", compiled.spill_loads);
+  json.always("code", compiled.code);
+  json.field("takes_doubles", compiled.takes_doubles);
+  json.field("occupancy", compiled.occupancy);
+  json.field("waves", compiled.waves);
+}
+
+void visit_fields(auto& json, MaybeConst<SourceLine> auto& line) {
+  json.required("source", line.source);
+  json.required("line", line.line);
+  json.always("counts", line.counts);
+}
+
+void visit_fields(auto& json, MaybeConst<OutputDifference> auto& difference) {
+  json.required("reference", difference.reference);
+  json.required("argument", difference.argument);
+  json.required("elements", difference.elements);
+  json.required("of", difference.of);
+  json.required("first", difference.first);
+}
+
+void visit_fields(auto& json, MaybeConst<Inspection> auto& inspection) {
+  json.field("launch_line", inspection.launch_line);
+  json.field("variables", inspection.variables);
+  json.always("compiled", inspection.compiled);
+  json.always("counts", inspection.counts);
+  json.field("lines", inspection.lines);
+  json.field("uncounted", inspection.uncounted);
+  json.field("difference", inspection.difference);
+}
+
+}  // namespace headroom
