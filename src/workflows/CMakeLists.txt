@@ -1,4 +1,4 @@
 headroom_add_layer(workflows)
-target_link_libraries(headroom_workflows PUBLIC headroom_backends headroom_diagnose headroom_report)
+target_link_libraries(headroom_workflows PUBLIC headroom_inspect headroom_diagnose headroom_report)
 set_source_files_properties(new_run.cpp PROPERTIES
   COMPILE_DEFINITIONS HEADROOM_VERSION="${PROJECT_VERSION}")

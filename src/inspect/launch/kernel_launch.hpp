@@ -1,0 +1,91 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "headroom/names.hpp"
+
+// A launch line with its expressions worked out.
+namespace headroom::inspect {
+
+enum class Number { i8, u8, i16, u16, i32, u32, i64, u64, f16, bf16, f32, f64 };
+
+constexpr int size_of(Number number) {
+  return std::array{1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8}.at(static_cast<std::size_t>(number));
+}
+constexpr bool is_real(Number number) { return number >= Number::f16; }
+
+/// `float4` is four `f32`.
+struct ElementType {
+  std::string name{};  ///< As a demangled signature spells it: "unsigned int", "__half".
+  Number number = Number::f32;
+  int components = 1;
+
+  friend bool operator==(const ElementType&, const ElementType&) = default;
+};
+
+/// What the numbers of a buffer are, counting each component of a vector as one.
+struct Contents {
+  enum class Kind {
+    random,    ///< Reals in [-1, 1]; integers in [0, 100).
+    constant,  ///< `low`.
+    sequence,  ///< 0, 1, 2, ...
+    range,     ///< Random whole numbers in [low, high).
+    file,      ///< The bytes of `path`, which is exactly as long as the buffer.
+  };
+  Kind kind = Kind::random;
+  double low = 0;
+  double high = 0;
+  std::string path{};
+
+  friend bool operator==(const Contents&, const Contents&) = default;
+};
+
+struct Buffer {
+  ElementType type{};
+  std::int64_t count = 0;  ///< At least 1, and `bytes()` does not overflow.
+  Contents contents{};
+
+  std::int64_t numbers() const { return count * type.components; }
+  std::int64_t bytes() const { return numbers() * size_of(type.number); }
+
+  friend bool operator==(const Buffer&, const Buffer&) = default;
+};
+
+/// `{rows, 0.5f}`, for a struct or a vector that is passed by value. Its members are laid out as C
+/// would, so each must be written in its own type: an `int`, `1L`, `1.0f`, `1.0` or a buffer.
+struct Member {
+  std::variant<Buffer, std::int32_t, std::int64_t, float, double> value{};
+};
+
+struct Argument {
+  std::string text{};  ///< As it was written.
+  /// A number is converted to its parameter's type later. `nullptr` is the integer 0.
+  std::variant<Buffer, std::int64_t, double, std::vector<Member>> value{};
+};
+
+/// A `__constant__` or `__device__` variable, and what to fill the start of it with.
+struct SymbolFill {
+  std::string name{};
+  Buffer buffer{};
+};
+
+struct KernelLaunch {
+  std::string text{};                               ///< The launch line, as it was written.
+  std::string origin{};                             ///< For messages: "my.cu:3" or "--launch".
+  std::map<std::string, std::int64_t> variables{};  ///< Those of `--set`, for this row.
+  std::string name{};                               ///< "ns::flip", without template arguments.
+  /// "<float, 833>", with the variables' values put in; else empty.
+  std::string template_arguments{};
+  std::array<std::int64_t, 3> grid{1, 1, 1};  ///< As written: checked against the GPU later.
+  std::array<std::int64_t, 3> block{1, 1, 1};
+  std::int64_t shared_bytes = 0;
+  std::vector<Argument> arguments{};
+  std::vector<SymbolFill> symbols{};
+};
+
+}  // namespace headroom::inspect

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "headroom/run.hpp"
+#include "inspect/launch/kernel_launch.hpp"
+
+namespace headroom::inspect {
+
+/// The flags that may stand on the command line or in a `// headroom:` comment, as they were typed.
+struct KernelFlags {
+  std::vector<std::string> launches{};
+  std::vector<std::string> sets{};
+  std::vector<std::string> symbols{};
+  std::optional<std::string> flops{};
+  std::optional<std::string> bytes{};
+  std::optional<std::string> timing{};
+  std::optional<std::string> timeout{};
+  std::vector<std::string> compiler{};  ///< For nvcc, one word each.
+};
+
+/// One row of the run.
+struct PlannedLaunch {
+  KernelLaunch launch{};
+  std::optional<Flops> flops{};  ///< From `--flops`, which may use the variables.
+  std::optional<Bytes> bytes{};
+};
+
+/// The launch lines under one choice of the variables, which race each other.
+using Heat = std::vector<PlannedLaunch>;
+
+struct Request {
+  std::string path{};
+  std::vector<Heat> heats{};  ///< None if there is no launch line.
+  Timing timing = Timing::cold;
+  Seconds timeout{10};  ///< For one launch.
+  std::vector<std::string> compiler_flags{};
+};
+
+/// Joins the file's comments to the command line's flags, which win. Throws InputError.
+Request read_request(const std::string& path, const KernelFlags& command_line);
+
+}  // namespace headroom::inspect

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <string>
+
+#include "headroom/inspection.hpp"
+#include "headroom/names.hpp"
+
+namespace headroom {
+
+/// The keys of a kernel's counts, and of each line's. A request is one instruction of one warp.
+enum class Count {
+  // Known from compiling alone: instructions in the code, however often they run.
+  fp64_instructions,
+  local_instructions,
+
+  warp_instructions,  ///< An estimate of the machine instructions, from the PTX.
+  active_lanes,       ///< Of a warp's 32, for the average instruction.
+  fp32_flops,
+  fp64_flops,
+  fp16_flops,
+  tensor_flops,
+  integer_ops,
+  special_ops,  ///< Reciprocals, roots, exponentials and the like.
+  fp64_conversions,
+  barriers,
+
+  load_requests,  ///< Of global memory.
+  load_bytes,     ///< As asked for, by every lane.
+  distinct_load_bytes,
+  sectors_per_load,
+  needed_sectors_per_load,  ///< If the bytes that a request asks for lay side by side.
+  store_requests,
+  store_bytes,
+  distinct_store_bytes,
+  sectors_per_store,
+  needed_sectors_per_store,
+
+  shared_load_requests,
+  passes_per_shared_load,
+  needed_passes_per_shared_load,  ///< With no bank conflict.
+  shared_store_requests,
+  passes_per_shared_store,
+  needed_passes_per_shared_store,
+
+  local_requests,
+  sectors_per_local_access,
+  constant_requests,
+  passes_per_constant_load,
+
+  atomic_requests,    ///< In global memory.
+  atomic_collisions,  ///< The most lanes of a request on one address, on average.
+  shared_atomic_requests,
+  shared_atomic_collisions,
+};
+constexpr auto spellings(Count) {
+  return std::array{"fp64_instructions",
+                    "local_instructions",
+                    "warp_instructions",
+                    "active_lanes",
+                    "fp32_flops",
+                    "fp64_flops",
+                    "fp16_flops",
+                    "tensor_flops",
+                    "integer_ops",
+                    "special_ops",
+                    "fp64_conversions",
+                    "barriers",
+                    "load_requests",
+                    "load_bytes",
+                    "distinct_load_bytes",
+                    "sectors_per_load",
+                    "needed_sectors_per_load",
+                    "store_requests",
+                    "store_bytes",
+                    "distinct_store_bytes",
+                    "sectors_per_store",
+                    "needed_sectors_per_store",
+                    "shared_load_requests",
+                    "passes_per_shared_load",
+                    "needed_passes_per_shared_load",
+                    "shared_store_requests",
+                    "passes_per_shared_store",
+                    "needed_passes_per_shared_store",
+                    "local_requests",
+                    "sectors_per_local_access",
+                    "constant_requests",
+                    "passes_per_constant_load",
+                    "atomic_requests",
+                    "atomic_collisions",
+                    "shared_atomic_requests",
+                    "shared_atomic_collisions"};
+}
+
+/// Zero where it is absent: a ratio with no requests, or work of a kind that was not done.
+inline double count_of(const Counts& counts, Count name) {
+  const auto found = counts.find(std::string(name_of(name)));
+  return found == counts.end() ? 0 : found->second;
+}
+
+}  // namespace headroom
