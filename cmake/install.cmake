@@ -5,6 +5,12 @@ include(GNUInstallDirs)
 if(HEADROOM_PROGRAM)
   set_target_properties(headroom PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS headroom)
+  if(TARGET headroom_inject)
+    install(TARGETS headroom_inject LIBRARY DESTINATION ${CMAKE_INSTALL_BINDIR}/../lib/headroom)
+  endif()
+  # Side by side, as in the source, so that the links between them hold.
+  install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DATADIR}/headroom)
+  install(FILES README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/headroom)
 endif()
 
 set_target_properties(headroom_kernels PROPERTIES EXPORT_NAME kernels)

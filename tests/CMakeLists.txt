@@ -5,7 +5,7 @@ include(GoogleTest)
 add_custom_target(headroom_tests)
 
 # One program for each layer, from the folder of the same name.
-foreach(layer kernels model record diagnose measure report backends inspect workflows cli)
+foreach(layer kernels model record diagnose measure report backends inspect trace workflows cli)
   headroom_find_sources(sources ${CMAKE_CURRENT_SOURCE_DIR}/${layer})
   if(NOT sources)
     continue()

@@ -3,5 +3,12 @@ add_executable(headroom ${sources})
 headroom_configure_target(headroom)
 target_link_libraries(headroom PRIVATE headroom_workflows CLI11::CLI11)
 
+# The program finds this as ../lib/headroom from its own folder, whether built or installed.
+if(TARGET headroom_inject)
+  set_target_properties(headroom_inject PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/headroom)
+  add_dependencies(headroom headroom_inject)
+endif()
+
 set_source_files_properties(command.cpp PROPERTIES
   COMPILE_DEFINITIONS HEADROOM_VERSION="${PROJECT_VERSION}")

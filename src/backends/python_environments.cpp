@@ -1,0 +1,61 @@
+#include "backends/python_environments.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <string_view>
+
+#include "model/text.hpp"
+
+namespace headroom {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+}  // namespace
+
+std::vector<fs::path> python_prefixes() {
+  std::vector<fs::path> prefixes;
+  const auto add = [&](const fs::path& prefix) {
+    // A relative path would load code from whichever folder the user happens to be in.
+    if (prefix.is_absolute() && std::ranges::find(prefixes, prefix) == prefixes.end()) {
+      prefixes.push_back(prefix);
+    }
+  };
+  add(variable("VIRTUAL_ENV"));
+  add(variable("CONDA_PREFIX"));
+  for (const fs::path folder : split(variable("PATH"), ':')) {
+    for (const fs::path& python : {folder / "python3", folder / "python"}) {
+      if (!python.is_absolute() || access(python.c_str(), X_OK) != 0) continue;
+      add(python.parent_path().parent_path());
+      std::error_code ignored;
+      add(fs::canonical(python, ignored).parent_path().parent_path());
+    }
+  }
+  add(variable("PYTHONUSERBASE"));
+  add(fs::path(variable("HOME")) / ".local");
+  add("/usr/local");  // Where Debian's /usr/bin/python3 puts what pip installs.
+  return prefixes;
+}
+
+std::vector<fs::path> package_folders(const fs::path& prefix) {
+  std::vector<fs::path> folders;
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(prefix / "lib", ignored)) {
+    const fs::path& version = entry.path();
+    if (!version.filename().string().starts_with("python3")) continue;
+    for (const char* name : {"site-packages", "dist-packages"}) {
+      if (fs::is_directory(version / name, ignored)) folders.push_back(version / name);
+    }
+  }
+  std::ranges::sort(folders);
+  return folders;
+}
+
+}  // namespace headroom
