@@ -3,6 +3,8 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <map>
+#include <span>
 #include <utility>
 
 #include "headroom/error.hpp"
@@ -76,13 +78,54 @@ void hand_flags_down(const CLI::App& program, CLI::App& command) {
   }
 }
 
+struct PassedWords {
+  std::vector<std::string>* words = nullptr;
+  Command::Claim claim{};
+};
+using PassedWordsByCommand = std::map<std::string, PassedWords>;
+
+/// Moves the words for another program aside, since CLI11 would cut "[a,b]" at its comma, drop an
+/// empty word and act on "--help". Returns the others.
+std::vector<std::string> own_words(std::span<const char* const> rest, const CLI::App& program,
+                                   const PassedWordsByCommand& passed_by_command) {
+  std::vector<std::string> own;
+  const auto move_to = [&](std::vector<std::string>& words, std::size_t count) {
+    for (; count > 0 && !rest.empty(); --count, rest = rest.subspan(1)) words.emplace_back(rest[0]);
+  };
+  const auto length_of_flag = [&](const CLI::App& command) -> std::size_t {
+    const CLI::Option* option = rest[0][0] == '-' ? command.get_option_no_throw(rest[0]) : nullptr;
+    return option != nullptr && option->get_items_expected_max() > 0 ? 2 : 1;
+  };
+  while (!rest.empty() && rest[0][0] == '-') move_to(own, length_of_flag(program));
+  const auto found = passed_by_command.find(rest.empty() ? "" : lowercase(rest[0]));
+  if (found == passed_by_command.end()) {
+    move_to(own, rest.size());
+    return own;
+  }
+  const auto& [words, claim] = found->second;
+  const CLI::App& command = *program.get_subcommand(found->first);
+  move_to(own, 1);
+  while (!rest.empty() && rest[0] != std::string_view("--")) {
+    const std::size_t claimed = claim ? claim(rest[0]) : 0;
+    move_to(claimed > 0 ? *words : own, claimed > 0 ? claimed : length_of_flag(command));
+  }
+  if (!rest.empty()) rest = rest.subspan(1);
+  move_to(*words, rest.size());
+  return own;
+}
+
 }  // namespace
+
+struct Command::Parse {
+  Action chosen{};
+  PassedWordsByCommand passed{};
+};
 
 Command Command::add_command(const std::string& name, const std::string& description,
                              const std::vector<std::string>& examples) {
   CLI::App* command = app_->add_subcommand(name, description);
   command->group("Commands")->footer(examples_footer(examples));
-  return {*command, *chosen_};
+  return {*command, *parse_};
 }
 
 void Command::add_option(const std::string& name, const std::string& value_name, Argument& value,
@@ -108,9 +151,15 @@ void Command::add_flag(const std::string& name, bool& value, const std::string& 
   app_->add_flag_callback(name, [&value] { value = true; }, help);
 }
 
+void Command::add_passed_words(const std::string& name, std::vector<std::string>& words,
+                               const std::string& help, Claim claim) {
+  parse_->passed[app_->get_name()] = {&words, std::move(claim)};
+  app_->footer("After --:\n  " + name + "  " + help + "\n\n" + app_->get_footer());
+}
+
 void Command::on_run(Action action) {
-  app_->callback([app = app_, chosen = chosen_, action = std::move(action)] {
-    if (app->get_subcommands().empty()) *chosen = action;
+  app_->callback([app = app_, parse = parse_, action = std::move(action)] {
+    if (app->get_subcommands().empty()) parse->chosen = action;
   });
 }
 
@@ -121,11 +170,12 @@ ExitStatus Command::run_program(int argc, const char* const* argv, const std::st
   program.set_version_flag("--version", "headroom " HEADROOM_VERSION, "Print the version and exit");
   program.require_subcommand(0, 1)->ignore_case()->footer(examples_footer(examples));
   program.get_formatter()->label("SUBCOMMAND", "COMMAND");
-  Action chosen;
-  define(Command{program, chosen});
+  Parse parse;
+  define(Command{program, parse});
 
+  const auto words = own_words({argv + std::min(argc, 1), argv + argc}, program, parse.passed);
   try {
-    program.parse(argc, argv);
+    program.parse(std::vector(words.rbegin(), words.rend()));
   } catch (const CLI::Success& help_or_version) {
     program.exit(help_or_version);
     return ExitStatus::done;
@@ -135,12 +185,12 @@ ExitStatus Command::run_program(int argc, const char* const* argv, const std::st
     throw InputError(error.what() + see_help(chosen_command(program)));
   }
   CLI::App& command = chosen_command(program);
-  if (!chosen) {
+  if (!parse.chosen) {
     throw InputError("'" + path_of(command) + "' needs a command; choose from " +
                      list_commands(command));
   }
   hand_flags_down(program, command);
-  return chosen();
+  return parse.chosen();
 }
 
 }  // namespace headroom::cli

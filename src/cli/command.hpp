@@ -35,6 +35,13 @@ class Command {
                   std::vector<std::string>& values, const std::string& help);
   void add_flag(const std::string& name, bool& value, const std::string& help);
 
+  /// How many words, from this one on, are for another program; 0 if this one is not.
+  using Claim = std::function<std::size_t(const std::string& word)>;
+  /// Words for another program, exactly as they were typed: all that follows `--`, and before it
+  /// whatever `claim` takes. Only for a command directly below the program.
+  void add_passed_words(const std::string& name, std::vector<std::string>& words,
+                        const std::string& help, Claim claim = {});
+
   /// What to do when this is the last command named. It may throw headroom::Error.
   void on_run(Action action);
 
@@ -44,10 +51,11 @@ class Command {
                                 const std::function<void(Command)>& define);
 
  private:
-  Command(CLI::App& app, Action& chosen) : app_(&app), chosen_(&chosen) {}
+  struct Parse;
+  Command(CLI::App& app, Parse& parse) : app_(&app), parse_(&parse) {}
 
   CLI::App* app_;
-  Action* chosen_;
+  Parse* parse_;
 };
 
 }  // namespace headroom::cli

@@ -29,12 +29,15 @@ std::size_t width_of(int descriptor) {
   return is_known ? std::min<std::size_t>(size.ws_col, Terminal{}.width) : Terminal{}.width;
 }
 
+Terminal terminal_of(int descriptor) {
+  return {.width = width_of(descriptor),
+          .color = understands_escapes(descriptor) && environment("NO_COLOR").empty()};
+}
+
 }  // namespace
 
-Terminal stdout_terminal() {
-  return {.width = width_of(STDOUT_FILENO),
-          .color = understands_escapes(STDOUT_FILENO) && environment("NO_COLOR").empty()};
-}
+Terminal stdout_terminal() { return terminal_of(STDOUT_FILENO); }
+Terminal stderr_terminal() { return terminal_of(STDERR_FILENO); }
 
 ProgressLine::ProgressLine() : visible_(understands_escapes(STDERR_FILENO)) {}
 

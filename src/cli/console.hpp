@@ -9,6 +9,7 @@ namespace headroom::cli {
 
 /// Standard output's width, and whether to color it: only a terminal, and never under NO_COLOR.
 Terminal stdout_terminal();
+Terminal stderr_terminal();
 
 /// One line on standard error, rewritten in place and erased at the end. Silent off a terminal.
 class ProgressLine {

@@ -75,6 +75,11 @@ void check_outputs(const Outputs& outputs, const std::vector<std::string>& input
   for (const Format& format : formats) {
     const Argument path = path_of(outputs, format);
     if (!path) continue;
+    if (*path == standard_output && outputs.spares_stdout) {
+      throw InputError(fmt::format(
+          "{} cannot be '-' here, since standard output is the program's; give a file's path",
+          format.flag));
+    }
     if (*path != standard_output) {
       require_writable(*path);
       if (!is_pipe_or_device(*path)) warn_if_shared(*(outputs.*format.path), format.flag);
@@ -124,7 +129,9 @@ void deliver(const Run& run, const Outputs& outputs, const Report& report) {
   const bool is_usual =
       outputs.usual_html != nullptr && !outputs.html && placement_of_process().rank == 0;
   const std::string last_line = is_usual ? write_usual_html(run, outputs.usual_html) : "";
-  if (piped == nullptr) {
+  if (outputs.spares_stdout) {
+    std::cerr << report(run, stderr_terminal()) << last_line;
+  } else if (piped == nullptr) {
     std::cout << report(run, stdout_terminal()) << last_line;
   } else {
     piped->write(std::cout, run);

@@ -18,6 +18,8 @@ struct Outputs {
   Argument html{};
   /// Where the page goes without `--html`. Nobody asked for it, so a failure there is no error.
   const char* usual_html = nullptr;
+  /// Another program owns standard output: the report goes to standard error, and "-" is refused.
+  bool spares_stdout = false;
 };
 
 void add_output_options(Command command, Outputs& outputs);
