@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 #include <set>
 #include <span>
 
 #include "headroom/error.hpp"
+#include "model/spelling.hpp"
 #include "model/text.hpp"
 
 namespace headroom {
@@ -105,20 +105,6 @@ std::vector<const Card*> cards_fitting(std::string_view name) {
     if (!is_listed && fits(asked, spelling)) cards.push_back(spelling.card);
   }
   return cards;
-}
-
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char c : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 1; j <= b.size(); ++j) {
-      const std::size_t replaced = diagonal + (c == b[j - 1] ? 0 : 1);
-      diagonal = row[j];
-      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
-    }
-  }
-  return row.back();
 }
 
 std::string model_of(std::string_view name) {

@@ -33,7 +33,7 @@ struct Contents {
   enum class Kind {
     random,    ///< Reals in [-1, 1]; integers in [0, 100).
     constant,  ///< `low`.
-    sequence,  ///< 0, 1, 2, ...
+    sequence,  ///< `low`, `low + step`, ...: by default 0, 1, 2, ...
     range,     ///< Random whole numbers in [low, high).
     file,      ///< The bytes of `path`, which is exactly as long as the buffer.
   };
@@ -41,6 +41,7 @@ struct Contents {
   double low = 0;
   double high = 0;
   std::string path{};
+  double step = 1;
 
   friend bool operator==(const Contents&, const Contents&) = default;
 };
@@ -77,7 +78,7 @@ struct SymbolFill {
 struct KernelLaunch {
   std::string text{};                               ///< The launch line, as it was written.
   std::string origin{};                             ///< For messages: "my.cu:3" or "--launch".
-  std::map<std::string, std::int64_t> variables{};  ///< Those of `--set`, for this row.
+  std::map<std::string, std::int64_t> variables{};  ///< The integers of `--set`, for this row.
   std::string name{};                               ///< "ns::flip", without template arguments.
   /// "<float, 833>", with the variables' values put in; else empty.
   std::string template_arguments{};
@@ -86,6 +87,7 @@ struct KernelLaunch {
   std::int64_t shared_bytes = 0;
   std::vector<Argument> arguments{};
   std::vector<SymbolFill> symbols{};
+  std::string setting{};  ///< "T=float n=1024": every variable. No two heats have the same.
 };
 
 }  // namespace headroom::inspect

@@ -1,0 +1,219 @@
+#include "inspect/launch/expression.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "headroom/error.hpp"
+#include "inspect/launch/element_type.hpp"
+#include "model/spelling.hpp"
+
+namespace headroom::inspect {
+namespace {
+
+struct BinaryOperator {
+  std::string_view sign;
+  int precedence;
+};
+
+/// A sign comes before any shorter one that it starts with.
+constexpr BinaryOperator binary_operators[] = {
+    {"||", 1}, {"&&", 2}, {"==", 6}, {"!=", 6}, {"<=", 7}, {">=", 7},
+    {"<<", 8}, {">>", 8}, {"|", 3},  {"^", 4},  {"&", 5},  {"<", 7},
+    {">", 7},  {"+", 9},  {"-", 9},  {"*", 10}, {"/", 10}, {"%", 10}};
+
+bool is_function(std::string_view name) {
+  if (name.starts_with("std::")) name.remove_prefix(5);
+  return name == "min" || name == "max" || name == "ceil_div";
+}
+
+Scalar call_function(std::string_view name, const Scalar& a, const Scalar& b) {
+  if (name == "ceil_div") {
+    const Scalar quotient = apply_operator("/", a, b);
+    const bool is_short = apply_operator("%", a, b).is_true() && (a.integer < 0) == (b.integer < 0);
+    return apply_operator("+", quotient, integer_scalar(is_short ? 1 : 0));
+  }
+  const bool takes_b = apply_operator(name.ends_with("min") ? ">" : "<", a, b).is_true();
+  return takes_b ? promoted(b, a) : promoted(a, b);
+}
+
+class Evaluator {
+ public:
+  Evaluator(Scanner& scanner, const Bindings& bindings) : scanner_(scanner), bindings_(bindings) {}
+
+  Scalar expression() {
+    const Scalar condition = binary(1);
+    if (!scanner_.take("?")) return condition;
+    const Scalar yes = nested(condition.is_true(), [&] { return expression(); });
+    scanner_.expect(":");
+    const Scalar no = nested(!condition.is_true(), [&] { return expression(); });
+    return condition.is_true() ? promoted(yes, no) : promoted(no, yes);
+  }
+
+ private:
+  /// A side of `?:`, `&&` or `||` that is not chosen is read, but may divide by zero.
+  template <class Read>
+  Scalar nested(bool is_chosen, const Read& read) {
+    if (++depth_ > max_nesting) {
+      throw InputError(fmt::format("the expression nests more than {} deep", max_nesting));
+    }
+    const bool was_live = std::exchange(is_live_, is_live_ && is_chosen);
+    const Scalar value = read();
+    is_live_ = was_live;
+    --depth_;
+    return value;
+  }
+
+  Scalar applied(std::string_view sign, const Scalar& left, const Scalar& right) const {
+    return is_live_ ? apply_operator(sign, left, right) : promoted(left, right);
+  }
+
+  const BinaryOperator* next_operator() const {
+    if (Scanner(scanner_).take_three('>')) return nullptr;
+    for (const BinaryOperator& candidate : binary_operators) {
+      if (scanner_.at(candidate.sign)) return &candidate;
+    }
+    return nullptr;
+  }
+
+  Scalar binary(int least_precedence) {
+    Scalar left = unary();
+    for (const BinaryOperator* next = next_operator();
+         next != nullptr && next->precedence >= least_precedence; next = next_operator()) {
+      scanner_.take(next->sign);
+      const bool is_logical = next->sign == "||" || next->sign == "&&";
+      const bool is_settled = is_logical && left.is_true() == (next->sign == "||");
+      const Scalar right = nested(!is_settled, [&] { return binary(next->precedence + 1); });
+      left = is_logical ? integer_scalar((is_settled ? left : right).is_true() ? 1 : 0)
+                        : applied(next->sign, left, right);
+    }
+    return left;
+  }
+
+  Scalar operand() {
+    return nested(true, [&] { return unary(); });
+  }
+
+  Scalar unary() {
+    if (scanner_.take("+")) return operand();
+    if (scanner_.take("-")) return applied("*", integer_scalar(-1), operand());
+    if (scanner_.take("~")) return applied("^", integer_scalar(-1), operand());
+    if (scanner_.take("!")) return integer_scalar(operand().is_true() ? 0 : 1);
+    if (Scanner ahead = scanner_; ahead.take("(")) {
+      const auto type = take_type(ahead, bindings_);
+      if (!type || !ahead.take(")")) return parenthesized();
+      scanner_ = ahead;
+      return cast_to(*type, operand());
+    }
+    if (const auto number = scanner_.take_number(); !number.empty()) return parse_literal(number);
+    if (const auto type = take_type(scanner_, bindings_)) return cast_to(*type, parenthesized());
+    return named();
+  }
+
+  Scalar parenthesized() {
+    scanner_.expect("(");
+    const Scalar value = nested(true, [&] { return expression(); });
+    scanner_.expect(")");
+    return value;
+  }
+
+  ElementType type_between(std::string_view open, std::string_view close) {
+    scanner_.expect(open);
+    auto type = take_type(scanner_, bindings_);
+    if (!type) scanner_.refuse("one of CUDA's own types, such as float or int4,");
+    scanner_.expect(close);
+    return *std::move(type);
+  }
+
+  Scalar named() {
+    const std::string_view name = scanner_.take_name();
+    if (name.empty()) scanner_.refuse("a value");
+    if (const auto found = bindings_.find(name); found != bindings_.end()) {
+      return std::get<Scalar>(found->second);
+    }
+    if (name == "true" || name == "false") return integer_scalar(name == "true" ? 1 : 0);
+    if (name == "sizeof") {
+      return {Scalar::Type::int64, Buffer{type_between("(", ")"), 1}.bytes()};
+    }
+    if (name == "static_cast") {
+      const ElementType type = type_between("<", ">");
+      return cast_to(type, parenthesized());
+    }
+    if (!is_function(name)) refuse_name(name);
+    scanner_.expect("(");
+    const Scalar a = nested(true, [&] { return expression(); });
+    scanner_.expect(",");
+    const Scalar b = nested(true, [&] { return expression(); });
+    scanner_.expect(")");
+    return is_live_ ? call_function(name, a, b) : promoted(a, b);
+  }
+
+  [[noreturn]] void refuse_name(std::string_view name) const {
+    if (scanner_.at("(")) {
+      throw InputError(in_quotes(name) +
+                       " is not a function here; there are min, max and ceil_div");
+    }
+    if (scanner_.at("[")) {
+      throw InputError(fmt::format(
+          "{} is not one of CUDA's own types{}; give a buffer of structs as their members or "
+          "bytes, such as float[8 * n]",
+          in_quotes(name), did_you_mean(name, element_type_names())));
+    }
+    std::vector<std::string> known;
+    for (const auto& [other, binding] : bindings_) known.push_back(other);
+    throw InputError(fmt::format(
+        "{} has no value{}; give it one with --set NAME=VALUE or, for a pointer, write a buffer "
+        "such as float[1024]",
+        in_quotes(name), did_you_mean(name, known)));
+  }
+
+  Scanner& scanner_;
+  const Bindings& bindings_;
+  int depth_ = 0;
+  bool is_live_ = true;
+};
+
+}  // namespace
+
+std::string text_of(const Binding& binding) {
+  const auto* type = std::get_if<ElementType>(&binding);
+  return type != nullptr ? type->name : text_of(std::get<Scalar>(binding));
+}
+
+Scalar take_expression(Scanner& scanner, const Bindings& bindings) {
+  return Evaluator(scanner, bindings).expression();
+}
+
+std::int64_t take_integer(Scanner& scanner, const Bindings& bindings) {
+  const Scanner start = scanner;
+  const Scalar value = take_expression(scanner, bindings);
+  if (!value.is_real()) return value.integer;
+  const Scalar whole = cast_to({"long", Number::i64}, value);
+  if (whole.as_real() == value.real) return whole.integer;
+  throw InputError(fmt::format("{} is {}, where a whole number is needed",
+                               in_quotes(scanner.since(start)), text_of(value)));
+}
+
+std::optional<ElementType> take_type(Scanner& scanner, const Bindings& bindings) {
+  Scanner ahead = scanner;
+  const auto found = bindings.find(ahead.take_name());
+  if (found == bindings.end()) return take_element_type(scanner);
+  const auto* type = std::get_if<ElementType>(&found->second);
+  if (type == nullptr) return std::nullopt;
+  scanner = ahead;
+  return *type;
+}
+
+Scalar evaluate(std::string_view text, const Bindings& bindings) {
+  Scanner scanner(text);
+  const Scalar value = take_expression(scanner, bindings);
+  if (!scanner.at_end()) scanner.refuse("an operator");
+  return value;
+}
+
+bool is_reserved(std::string_view name) {
+  return is_function(name) || element_type_named(name) || name == "sizeof" ||
+         name == "static_cast" || name == "true" || name == "false";
+}
+
+}  // namespace headroom::inspect

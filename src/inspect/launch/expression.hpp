@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "inspect/launch/scalar.hpp"
+#include "inspect/launch/scanner.hpp"
+
+// Each function throws an InputError that leaves it to the caller to name the place.
+namespace headroom::inspect {
+
+inline constexpr int max_nesting = 200;
+
+/// What a variable of `--set` stands for in one heat.
+using Binding = std::variant<Scalar, ElementType>;
+using Bindings = std::map<std::string, Binding, std::less<>>;
+
+std::string text_of(const Binding& binding);
+
+/// Takes the longest expression that comes next. It ends before ">>>".
+Scalar take_expression(Scanner& scanner, const Bindings& bindings);
+/// The same, for a place that needs a whole number.
+std::int64_t take_integer(Scanner& scanner, const Bindings& bindings);
+/// A type, or a variable that names one. Takes nothing otherwise.
+std::optional<ElementType> take_type(Scanner& scanner, const Bindings& bindings);
+
+/// All of the text.
+Scalar evaluate(std::string_view text, const Bindings& bindings);
+
+/// Whether expressions give this name a meaning of their own: `sizeof`, `min`, `int`.
+bool is_reserved(std::string_view name);
+
+}  // namespace headroom::inspect

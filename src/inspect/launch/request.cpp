@@ -1,0 +1,210 @@
+#include "inspect/launch/request.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "inspect/launch/buffer.hpp"
+#include "inspect/launch/comments.hpp"
+#include "inspect/launch/compiler_flags.hpp"
+#include "inspect/launch/launch_line.hpp"
+#include "inspect/launch/variables.hpp"
+#include "model/format.hpp"
+#include "model/named.hpp"
+#include "model/parse.hpp"
+#include "model/quantity_text.hpp"
+#include "model/spelling.hpp"
+#include "record/files.hpp"
+
+namespace headroom::inspect {
+namespace {
+
+constexpr std::size_t max_launches = 100'000;
+
+Directions typed_directions(const KernelFlags& flags) {
+  const auto all = [](const std::vector<std::string>& texts, const char* flag) {
+    std::vector<Written> values;
+    values.reserve(texts.size());
+    for (const std::string& text : texts) values.push_back({text, flag});
+    return values;
+  };
+  const auto one = [](const std::optional<std::string>& text, const char* flag) {
+    return text ? std::optional(Written{*text, flag}) : std::nullopt;
+  };
+  Directions typed{all(flags.launches, "--launch"), all(flags.sets, "--set"),
+                   all(flags.symbols, "--symbol"),  one(flags.flops, "--flops"),
+                   one(flags.bytes, "--bytes"),     one(flags.timing, "--timing"),
+                   one(flags.timeout, "--timeout"), typed_compiler_flags(flags.compiler)};
+  for (std::size_t i = 0; i < typed.launches.size() && typed.launches.size() > 1; ++i) {
+    typed.launches[i].origin += fmt::format(" {}", i + 1);
+  }
+  return typed;
+}
+
+Directions commented_directions(const std::string& path) {
+  if (path == "-") throw InputError("a kernel cannot come from standard input; save it as a file");
+  const std::string source = read_file(path);
+  if (source.find('\0') != std::string::npos) {
+    throw InputError(
+        fmt::format("'{}' is binary or UTF-16; give a .cu or .ptx file in UTF-8", path));
+  }
+  return read_comments(source, path);
+}
+
+/// Whether nvcc takes only one of the two: "-O2" and "-O3", "-DN=1" and "-DN=2".
+bool flags_compete(std::string_view a, std::string_view b) {
+  const auto key = [](std::string_view flag) {
+    return flag.starts_with("-O") ? "-O" : flag.substr(0, flag.find('='));
+  };
+  return key(a) == key(b) && key(a) != "-Xptxas" && key(a) != "-isystem" && key(a) != "-include";
+}
+
+/// All but the variables.
+Directions overridden(Directions file, const Directions& typed) {
+  if (!typed.launches.empty()) file.launches = typed.launches;
+  for (const Written& symbol : typed.symbols) {
+    std::erase_if(file.symbols, [&](const Written& other) {
+      return Scanner(other.text).take_name() == Scanner(symbol.text).take_name();
+    });
+    file.symbols.push_back(symbol);
+  }
+  for (const auto single :
+       {&Directions::flops, &Directions::bytes, &Directions::timing, &Directions::timeout}) {
+    if (typed.*single) file.*single = typed.*single;
+  }
+  for (const std::string& flag : typed.compiler) {
+    std::erase_if(file.compiler, [&](const auto& other) { return flags_compete(flag, other); });
+  }
+  file.compiler.insert(file.compiler.end(), typed.compiler.begin(), typed.compiler.end());
+  return file;
+}
+
+/// The names that the launches need, directly or through a variable.
+std::set<std::string> names_used(const Directions& directions,
+                                 const std::vector<Variable>& variables) {
+  std::vector<std::string> waiting;
+  const auto add = [&](const Written& written) {
+    for (std::string& name : names_in(written.text)) waiting.push_back(std::move(name));
+  };
+  std::ranges::for_each(directions.launches, add);
+  std::ranges::for_each(directions.symbols, add);
+  add(directions.flops.value_or(Written{}));
+  add(directions.bytes.value_or(Written{}));
+  std::set<std::string> used;
+  while (!waiting.empty()) {
+    const auto [name, is_new] = used.insert(waiting.back());
+    waiting.pop_back();
+    const auto variable = std::ranges::find(variables, *name, &Variable::name);
+    if (is_new && variable != variables.end()) add(variable->values);
+  }
+  return used;
+}
+
+void require_used(const std::vector<Variable>& variables, const std::set<std::string>& used) {
+  for (const auto& [name, values] : variables) {
+    if (used.contains(name)) continue;
+    throw InputError(fmt::format("{}: no launch line uses it{}; for a macro of the source, use -D",
+                                 values.origin, did_you_mean(name, {used.begin(), used.end()})));
+  }
+}
+
+/// The file's variables that only its replaced lines used are dropped.
+std::vector<Variable> variables_in_use(const Directions& file, const Directions& typed,
+                                       const Directions& merged) {
+  const std::vector<Variable> of_file = parse_variables(file.sets);
+  const std::vector<Variable> of_typed = parse_variables(typed.sets);
+  std::vector<Variable> variables = of_file;
+  for (const Variable& variable : of_typed) {
+    const auto same = std::ranges::find(variables, variable.name, &Variable::name);
+    (same == variables.end() ? variables.emplace_back() : *same) = variable;
+  }
+  const std::set<std::string> used = names_used(merged, variables);
+  require_used(of_typed, used);
+  if (typed.launches.empty() && !file.launches.empty()) {
+    std::set<std::string> ever_used = names_used(file, of_file);
+    ever_used.insert(used.begin(), used.end());
+    require_used(of_file, ever_used);
+  }
+  std::erase_if(variables, [&](const Variable& variable) { return !used.contains(variable.name); });
+  return variables;
+}
+
+/// An expression, or a number with a unit: "2 * n", "137GFLOP".
+template <class Amount>
+Amount parse_amount(std::string_view text, const Bindings& bindings,
+                    Amount (*parse_with_unit)(std::string_view)) {
+  const auto [number, unit] = split_quantity(text);
+  const bool has_unit = !number.empty() && !unit.empty() && std::ranges::all_of(unit, is_letter) &&
+                        lowercase(unit).find_first_of("kmgtb") != std::string::npos;
+  if (has_unit) return parse_with_unit(text);
+  const double amount = evaluate(text, bindings).as_real();
+  if (amount >= 0) return Amount{amount};
+  throw InputError(fmt::format("{} is {}; it must be 0 or more", in_quotes(text), amount));
+}
+
+Heat heat_of(const Directions& directions, const Setting& setting, const std::string& context) {
+  const Bindings& bindings = setting.bindings;
+  const auto amount = [&](const std::optional<Written>& written, auto parse_with_unit) {
+    const auto parse = [&](std::string_view text) {
+      return parse_amount(text, bindings, parse_with_unit);
+    };
+    return written ? std::optional(written->read(parse, context)) : std::nullopt;
+  };
+  Heat heat;
+  for (const Written& line : directions.launches) {
+    KernelLaunch launch = line.read(
+        [&](std::string_view text) { return parse_launch_line(text, bindings, line.folder); },
+        context);
+    launch.origin = line.origin;
+    launch.setting = setting.text;
+    for (const auto& [name, binding] : bindings) {
+      const auto* value = std::get_if<Scalar>(&binding);
+      if (value != nullptr && !value->is_real()) launch.variables[name] = value->integer;
+    }
+    for (const Written& symbol : directions.symbols) {
+      launch.symbols.push_back(symbol.read(
+          [&](std::string_view text) { return parse_symbol(text, bindings, symbol.folder); },
+          context));
+    }
+    heat.push_back({std::move(launch), amount(directions.flops, parse_flops),
+                    amount(directions.bytes, parse_bytes)});
+  }
+  return heat;
+}
+
+Seconds parse_timeout(std::string_view text) {
+  const Seconds time = number_in(trimmed(text)) ? Seconds{parse_number(text)} : parse_seconds(text);
+  if (time <= Seconds{86'400}) return time;
+  throw InputError(in_quotes(text) + " is more than a day; write it like 30s");
+}
+
+}  // namespace
+
+Request read_request(const std::string& path, const KernelFlags& command_line) {
+  const Directions typed = typed_directions(command_line);
+  const Directions file = commented_directions(path);
+  const Directions merged = overridden(file, typed);
+
+  Request request{.path = path, .compiler_flags = merged.compiler};
+  if (merged.timing) request.timing = merged.timing->read(parse_name<Timing>);
+  if (merged.timeout) request.timeout = merged.timeout->read(parse_timeout);
+  if (merged.launches.empty()) {
+    if (typed.sets.empty()) return request;
+    throw InputError(
+        "--set needs a launch line; add --launch, or leave it out to list the kernels");
+  }
+  const std::vector<Setting> settings = settings_of(variables_in_use(file, typed, merged));
+  if (settings.size() * merged.launches.size() > max_launches) {
+    throw InputError(
+        fmt::format("the launch lines and --set make more than {} launches; give fewer",
+                    with_commas(max_launches)));
+  }
+  for (const Setting& setting : settings) {
+    request.heats.push_back(
+        heat_of(merged, setting, settings.size() > 1 ? ", with " + setting.text : ""));
+  }
+  return request;
+}
+
+}  // namespace headroom::inspect

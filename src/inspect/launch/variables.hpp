@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "inspect/launch/expression.hpp"
+#include "inspect/launch/written.hpp"
+
+// The variables of `--set`. Each function throws an InputError that names the place.
+namespace headroom::inspect {
+
+inline constexpr std::size_t max_variables = 100;
+inline constexpr std::size_t max_heats = 10'000;
+
+struct Variable {
+  std::string name{};
+  Written values{};  ///< "1024,2048:8192:x2".
+};
+
+/// Each of `sets` holds one or more NAME=VALUES, and no name comes twice.
+std::vector<Variable> parse_variables(const std::vector<Written>& sets);
+
+/// One value of each variable.
+struct Setting {
+  Bindings bindings{};
+  std::string text{};  ///< "T=float n=1024".
+};
+
+/// Every combination of the variables' values, the last variable's changing fastest. A variable
+/// comes after those that its values use.
+std::vector<Setting> settings_of(std::vector<Variable> variables);
+
+}  // namespace headroom::inspect

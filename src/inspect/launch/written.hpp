@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "headroom/error.hpp"
+
+namespace headroom::inspect {
+
+inline constexpr std::size_t max_written_length = 10'000;
+
+/// A launch line or a flag's value, and where the user wrote it.
+struct Written {
+  std::string text{};
+  std::string origin{};  ///< "my.cu:3", "--launch", "my.cu:4: --set".
+  std::string folder{};  ///< Where its relative paths start; empty for the working directory.
+
+  /// `parse(text)`, with the origin in front of any complaint and `context` behind the origin.
+  auto read(const auto& parse, const std::string& context = "") const {
+    try {
+      if (text.size() > max_written_length) throw InputError("it has over 10,000 characters");
+      return parse(text);
+    } catch (const InputError& error) {
+      throw InputError(origin + context + ": " + error.what());
+    }
+  }
+};
+
+/// What the command line says, or the file's comments.
+struct Directions {
+  std::vector<Written> launches{};
+  std::vector<Written> sets{};
+  std::vector<Written> symbols{};
+  std::optional<Written> flops{};
+  std::optional<Written> bytes{};
+  std::optional<Written> timing{};
+  std::optional<Written> timeout{};
+  std::vector<std::string> compiler{};
+};
+
+}  // namespace headroom::inspect
