@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "headroom/error.hpp"
+#include "model/spelling.hpp"
 #include "model/text.hpp"
 
 namespace headroom::cli {
@@ -50,8 +51,11 @@ std::string list_commands(const CLI::App& parent) {
 [[noreturn]] void refuse_argument(const CLI::App& command, const std::string& argument) {
   const std::string commands = list_commands(command);
   if (argument.starts_with('-') || commands.empty()) {
+    std::vector<std::string> flags;
+    for (const CLI::Option* option : command.get_options()) flags.push_back(option->get_name());
+    const std::string name = argument.substr(0, argument.find('='));
     throw InputError("'" + path_of(command) + "' does not take " + in_quotes(argument) +
-                     see_help(command));
+                     (name.starts_with('-') ? did_you_mean(name, flags) : "") + see_help(command));
   }
   throw InputError("'" + path_of(command) + "' has no command " + in_quotes(argument) +
                    "; choose from " + commands);

@@ -6,7 +6,7 @@
 #include "cli/command.hpp"
 #include "workflows/gpu_description.hpp"
 
-// The flags that describe a GPU, which peak and explain share.
+// The flags that describe a GPU, which several commands share.
 namespace headroom::cli {
 
 struct GpuFlags {
@@ -15,6 +15,9 @@ struct GpuFlags {
   std::vector<std::string> claims;
 };
 
+/// Those that say which GPU it is, but not how fast.
+void add_gpu_choice_options(Command command, GpuFlags& flags);
+/// All of them.
 void add_gpu_options(Command command, GpuFlags& flags);
 
 GpuDescription description_of(const GpuFlags& flags);

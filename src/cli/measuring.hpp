@@ -15,10 +15,19 @@ struct MeasuringFlags {
   Outputs outputs{};
 };
 
-void add_measuring_options(Command command, MeasuringFlags& flags);
+void add_measuring_options(
+    Command command, MeasuringFlags& flags,
+    const char* device_help =
+        "cpu, cuda or cuda:N (default: the first GPU or the local rank's, else the CPU)");
 
-/// Opens the device, lets `measure` use it, and delivers whatever was finished, even after an error
-/// or a signal. Then it throws that error or ends by that signal; a wrong result gives `failed`.
+using Measurement = std::function<Outcome(const SessionOptions&)>;
+
+/// Delivers whatever `measure` finished, even after an error or a signal. Then it throws that error
+/// or ends by that signal; a wrong result gives `failed`. Check the outputs first.
+ExitStatus measure_and_deliver(const MeasuringFlags& flags, const Measurement& measure,
+                               const Report& report);
+
+/// The same, after it checks the outputs and opens the device for `measure` to use.
 ExitStatus run_measuring(const std::string& command, const MeasuringFlags& flags,
                          const std::function<void(Session&)>& measure, const Report& report);
 
