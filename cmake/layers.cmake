@@ -29,6 +29,28 @@ function(headroom_find_sources result directory)
   set(${result} ${sources} PARENT_SCOPE)
 endfunction()
 
+# headroom_compile_together(<target> <group> <pattern>... [EXCEPT <regex>])
+#
+# Most files are tiny beside the headers that they share, and build several times as fast in one
+# unit. The private names of a group's files must differ.
+function(headroom_compile_together target group)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" EXCEPT "")
+  file(GLOB sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${arg_UNPARSED_ARGUMENTS})
+  if(arg_EXCEPT)
+    list(FILTER sources EXCLUDE REGEX ${arg_EXCEPT})
+  endif()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
+endfunction()
+
+# For code that is timed, or that times. A parent project's debug build would otherwise measure
+# ceilings far too low, and cache them for every other build.
+function(headroom_optimise_always target)
+  if(NOT PROJECT_IS_TOP_LEVEL)
+    target_compile_options(${target} PRIVATE $<$<AND:$<COMPILE_LANGUAGE:CXX>,$<CONFIG:Debug,>>:-O2>)
+  endif()
+endfunction()
+
 # Makes the current folder the static library headroom_<name>.
 #
 # Sources named *_sm90a.cu use instructions that only Hopper has. They are built for it alone,

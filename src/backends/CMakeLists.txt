@@ -7,3 +7,8 @@ if(HEADROOM_CUDA)
   set_property(SOURCE cuda/toolkit_library.cpp PROPERTY COMPILE_DEFINITIONS
                HEADROOM_CUDA_TOOLKIT_DIR="${CUDAToolkit_LIBRARY_ROOT}")
 endif()
+headroom_optimise_always(headroom_backends)
+
+# A file with Highway's loops includes itself once for each instruction set, so it stays alone.
+headroom_compile_together(headroom_backends cpu *.cpp cpu/*.cpp EXCEPT loops)
+headroom_compile_together(headroom_backends cuda cuda/*.cpp cuda/cublas/*.cpp cuda/races/*.cpp)

@@ -2,6 +2,7 @@
 #ifndef HEADROOM_CUDA
 
 #include "backends/backends.hpp"
+#include "backends/callers_gpu.hpp"
 #include "headroom/error.hpp"
 
 namespace headroom {
@@ -15,6 +16,12 @@ constexpr const char* no_cuda =
 int count_cuda_devices() { throw UnavailableError(no_cuda); }
 
 std::unique_ptr<Device> open_cuda(int /*ordinal*/) { throw UnavailableError(no_cuda); }
+
+std::unique_ptr<Device> open_callers_gpu() { throw UnavailableError(no_cuda); }
+
+void finish_gpu_work() { throw UnavailableError(no_cuda); }
+
+bool escapes_timer(const Launch& /*launch*/, CUstream_st* /*timed*/) { return false; }
 
 }  // namespace headroom
 

@@ -3,4 +3,9 @@ add_library(headroom::kernels ALIAS headroom_kernels)
 target_link_libraries(headroom_kernels PRIVATE hwy::hwy OpenMP::OpenMP_CXX)
 if(HEADROOM_CUDA)
   target_link_libraries(headroom_kernels PUBLIC CUDA::cudart_static)
+  # CMake 3.25 cannot ask nvcc for the C++20 that the headers need.
+  target_compile_options(headroom_kernels INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)
 endif()
+headroom_optimise_always(headroom_kernels)
+headroom_compile_together(headroom_kernels planners
+  checks.cpp */plan.cpp */cpu_plan.cpp gemm/cost.cpp gemm/schedule.cpp gemm/cuda/*.cpp)

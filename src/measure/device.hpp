@@ -46,6 +46,7 @@ struct Race {
 
 struct RaceOptions {
   bool force_mma_sync = false;
+  bool with_vendor = true;  ///< Without, cuBLAS or OpenBLAS is not even loaded.
 };
 
 /// A probe whose buffers exist.
@@ -99,6 +100,9 @@ class Device {
   /// The longest kernel that one launch runs, where the device can trace.
   virtual std::optional<TracedKernel> trace(const Launch& launch) = 0;
   virtual PowerState power_state() const = 0;
+
+  /// The cudaStream_t that is timed. Null on the CPU.
+  virtual void* stream() const { return nullptr; }
 };
 
 }  // namespace headroom

@@ -73,10 +73,12 @@ std::vector<Hertz> Series::clocks() const {
 
 Sampler::Sampler(Device& device, WallClock wall) : device_(device), wall_(std::move(wall)) {}
 
-Sampler::Timer Sampler::timer_for(const Launch& launch, Timing timing) {
+Sampler::Timer Sampler::timer_for(const Launch& launch, Timing timing,
+                                  const std::function<void()>& restore) {
   if (timing == Timing::cold) {
-    return [this, &launch] {
+    return [this, &launch, restore] {
       throw_if_interrupted();
+      if (restore) restore();
       return device_.time_cold(launch);
     };
   }
@@ -111,7 +113,7 @@ const Variant& Sampler::pick_fastest(std::span<const Variant> variants, const Sa
   const Timing timing = plan.timing == Timing::sustained ? Timing::hot : plan.timing;
   std::vector<Entrant> entrants;
   for (const Variant& variant : variants) {
-    entrants.push_back({&variant, timer_for(variant.launch, timing)});
+    entrants.push_back({&variant, timer_for(variant.launch, timing, plan.restore)});
   }
 
   const Seconds start = now();
@@ -176,7 +178,9 @@ std::vector<Series> Sampler::race(std::span<const Launch> launches, const Sampli
                                   std::size_t first) {
   if (launches.empty()) return {};
   std::vector<Timer> timers;
-  for (const Launch& launch : launches) timers.push_back(timer_for(launch, plan.timing));
+  for (const Launch& launch : launches) {
+    timers.push_back(timer_for(launch, plan.timing, plan.restore));
+  }
   return plan.timing == Timing::sustained ? alternate_blocks(timers, plan, first)
                                           : interleave(timers, plan.rule);
 }

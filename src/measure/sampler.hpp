@@ -24,6 +24,9 @@ struct SamplingPlan {
   StoppingRule rule{};
   int blocks = 2;      ///< Sustained timing: how many each contender gets.
   Seconds block{1.0};  ///< Shorter blocks would leave rivals sharing one clock.
+  /// Called before each cold sample, ahead of the eviction and untimed, so that a kernel that works
+  /// in place meets the same inputs each time.
+  std::function<void()> restore{};
 
   /// Gives each contender this long, however precise its median looks before then.
   void set_budget(Seconds time);
@@ -67,7 +70,7 @@ class Sampler {
  private:
   using Timer = std::function<Sample()>;
 
-  Timer timer_for(const Launch& launch, Timing timing);
+  Timer timer_for(const Launch& launch, Timing timing, const std::function<void()>& restore = {});
   std::vector<Series> interleave(std::span<const Timer> timers, const StoppingRule& rule);
   std::vector<Series> alternate_blocks(std::span<const Timer> timers, const SamplingPlan& plan,
                                        std::size_t first);

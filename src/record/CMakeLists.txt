@@ -1,5 +1,9 @@
 headroom_add_layer(record)
-target_link_libraries(headroom_record PUBLIC headroom_model nlohmann_json::nlohmann_json)
+target_link_libraries(headroom_record
+  PUBLIC headroom_model $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 find_library(HEADROOM_LIBCSV csv REQUIRED)
-target_link_libraries(headroom_record PRIVATE ${HEADROOM_LIBCSV})
+target_link_libraries(headroom_record
+  PRIVATE $<BUILD_INTERFACE:${HEADROOM_LIBCSV}> $<INSTALL_INTERFACE:headroom::libcsv>)
+
+headroom_compile_together(headroom_record import import/*.cpp EXCEPT magma_table)

@@ -5,3 +5,9 @@ if(TARGET headroom_trace)
 endif()
 set_source_files_properties(new_run.cpp PROPERTIES
   COMPILE_DEFINITIONS HEADROOM_VERSION="${PROJECT_VERSION}")
+headroom_compile_together(headroom_workflows api api/*.cpp)
+
+# What other programs link: all of the public headers.
+add_library(headroom_library INTERFACE)
+add_library(headroom::headroom ALIAS headroom_library)
+target_link_libraries(headroom_library INTERFACE headroom_kernels $<LINK_ONLY:headroom_workflows>)

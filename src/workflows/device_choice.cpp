@@ -53,12 +53,18 @@ std::unique_ptr<Device> open_default(std::vector<std::string>& notes) {
 
 }  // namespace
 
-ChosenDevice choose_device(const std::optional<std::string>& name) {
-  ChosenDevice chosen;
-  chosen.device = name ? open_named(*name, chosen.notes) : open_default(chosen.notes);
+ChosenDevice describe_device(std::unique_ptr<Device> device) {
+  ChosenDevice chosen{.device = std::move(device)};
   chosen.record = chosen.device->describe();
   chosen.record.host = placement_of_process().host;
   complete_from_catalogue(chosen.record);
+  return chosen;
+}
+
+ChosenDevice choose_device(const std::optional<std::string>& name) {
+  std::vector<std::string> notes;
+  ChosenDevice chosen = describe_device(name ? open_named(*name, notes) : open_default(notes));
+  chosen.notes = std::move(notes);
   return chosen;
 }
 

@@ -43,6 +43,9 @@ Session::Session(std::string command, ChosenDevice chosen, SessionOptions option
       warnings_(device_->warnings()),
       run_(new_run(std::move(command))),
       next_checkpoint_(sampler_.now() + least_between_checkpoints) {
+  // Those from a busy device are worth keeping only while it stays busy.
+  came_with_ceilings_ = !options_.refresh && !chosen.record.probes.empty() &&
+                        (!chosen.record.busy || !warnings_.empty());
   chosen.record.busy = !warnings_.empty();
   run_.devices.push_back(std::move(chosen.record));
   run_.notes = std::move(chosen.notes);
@@ -74,7 +77,8 @@ bool Session::load_ceilings() {
   if (measured_while_disturbed && warnings_.empty()) return false;
   run_.devices.front().ceilings = std::move(cached->devices.front().ceilings);
   run_.devices.front().probes = std::move(cached->devices.front().probes);
-  note(fmt::format("The ceilings date from {}; --refresh measures them again.", cached->started));
+  note(fmt::format("The ceilings date from {}; {} measures them again.", cached->started,
+                   options_.how_to_refresh));
   return true;
 }
 
@@ -102,7 +106,7 @@ void Session::need_ceilings() {
   if (std::exchange(has_ceilings_, true)) return;
   for (const std::string& warning : warnings_) options_.warn(warning);
   attempt([&] {
-    if (!load_ceilings()) measure_and_cache_ceilings();
+    if (!load_ceilings() && !came_with_ceilings_) measure_and_cache_ceilings();
   });
 }
 

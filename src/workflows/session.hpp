@@ -24,6 +24,7 @@ struct SessionOptions {
   std::function<void(const std::string&)> warn = [](const std::string&) {};
   /// Gets the finished rows of a long sweep now and then, in case the process is killed.
   std::function<void(const Run&)> checkpoint{};
+  std::string how_to_refresh = "--refresh";
 };
 
 /// A run, and the headroom::Error that kept it from being whole, if any. Finished rows are kept.
@@ -41,7 +42,7 @@ class Session {
   const DeviceRecord& device() const { return run_.devices.front(); }
   Bytes free_memory() const { return device_->free_memory(); }
 
-  /// Takes the ceilings from the cache, or measures and caches them.
+  /// Takes the ceilings from the cache or the chosen record, or else measures and caches them.
   void need_ceilings();
 
   /// Races each job, then tests the causes that the diagnosis suspects. A job that the device
@@ -66,6 +67,7 @@ class Session {
   Sampler sampler_;
   std::vector<std::string> warnings_;
   Run run_;
+  bool came_with_ceilings_ = false;
   bool has_ceilings_ = false;
   Seconds next_checkpoint_;
   std::vector<Job> job_of_row_;

@@ -55,6 +55,9 @@ Sample time_launches(const Launch& launch, std::int64_t count) {
 class CpuDevice final : public Device {
  public:
   CpuDevice() { omp_set_num_threads(threads_); }
+  CpuDevice(const CpuDevice&) = delete;
+  CpuDevice& operator=(const CpuDevice&) = delete;
+  ~CpuDevice() override { omp_set_num_threads(callers_threads_); }
 
   DeviceRecord describe() const override {
     return {.name = processor_name(), .kind = DeviceKind::cpu, .spec = spec_};
@@ -66,8 +69,8 @@ class CpuDevice final : public Device {
   }
 
   std::vector<Probe> probes() override { return make_probes(spec_, free_memory()); }
-  Race prepare(const Problem& problem, const RaceOptions& /*options*/) override {
-    return prepare_race(problem, free_memory());
+  Race prepare(const Problem& problem, const RaceOptions& options) override {
+    return prepare_race(problem, free_memory(), options);
   }
 
   Sample time_cold(const Launch& launch) override {
@@ -107,6 +110,7 @@ class CpuDevice final : public Device {
     }
   }
 
+  int callers_threads_ = omp_get_max_threads();
   int threads_ = count_threads();
   Spec spec_ = read_spec(threads_);
   Launch evict_;

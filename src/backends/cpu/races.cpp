@@ -58,8 +58,9 @@ Contender our_contender(const Problem& problem, Launch launch, Verify verify) {
 
 /// The race goes on without OpenBLAS if it is missing or cannot take the shape.
 template <class MakeLaunch>
-void add_openblas(Race& race, const Problem& problem, const Verify& verify,
-                  MakeLaunch make_launch) {
+void add_openblas(Race& race, const Problem& problem, const RaceOptions& options,
+                  const Verify& verify, MakeLaunch make_launch) {
+  if (!options.with_vendor) return;
   if (std::ranges::max(problem.shape) > std::numeric_limits<int>::max()) {
     race.notes.emplace_back("OpenBLAS is left out: it takes only sizes below 2^31");
     return;
@@ -76,20 +77,20 @@ void add_openblas(Race& race, const Problem& problem, const Verify& verify,
 }
 
 template <class T>
-Race gemv_race(const Problem& problem) {
+Race gemv_race(const Problem& problem, const RaceOptions& options) {
   const Rows rows{problem.shape[0]};
   const Cols cols{problem.shape[1]};
-  const bool transposed = problem.layout == Layout::t;
-  const Length inputs{transposed ? rows.value : cols.value};
-  const Length outputs{transposed ? cols.value : rows.value};
+  const bool is_transposed = problem.layout == Layout::t;
+  const Length inputs{is_transposed ? rows.value : cols.value};
+  const Length outputs{is_transposed ? cols.value : rows.value};
   const Arrays arrays = allocate(problem, {rows.value * cols.value, inputs.value, outputs.value});
-  const Operand<T> a(MatrixView(arrays.parts[0].data<T>(), rows, cols), transposed);
+  const Operand<T> a(MatrixView(arrays.parts[0].data<T>(), rows, cols), is_transposed);
   const VectorView x(arrays.parts[1].data<T>(), inputs);
   const VectorView y(arrays.parts[2].data<T>(), outputs);
 
   const Verify verify = verifier(arrays, [=] { return check_gemv(a, x.data, y.data); });
   Race race{{our_contender(problem, [=, kept = arrays.whole] { gemv(1, a, x, 0, y); }, verify)}};
-  add_openblas(race, problem, verify,
+  add_openblas(race, problem, options, verify,
                [&](const OpenBlas& blas) { return blas.gemv(a, x.data, y.data, arrays.whole); });
   race.contenders.push_back(
       {impl::read, Work{.read = work_of(problem)->bytes()}, read_variants(*arrays.whole)});
@@ -97,7 +98,7 @@ Race gemv_race(const Problem& problem) {
 }
 
 template <class T>
-Race transpose_race(const Problem& problem) {
+Race transpose_race(const Problem& problem, const RaceOptions& options) {
   const std::int64_t rows = problem.shape[0];
   const std::int64_t cols = problem.shape[1];
   const Arrays arrays = allocate(problem, {rows * cols, rows * cols});
@@ -108,7 +109,7 @@ Race transpose_race(const Problem& problem) {
   Race race{
       {our_contender(problem, [=, kept = arrays.whole] { transpose(input, output); }, verify)}};
   if constexpr (std::is_floating_point_v<T>) {
-    add_openblas(race, problem, verify,
+    add_openblas(race, problem, options, verify,
                  [&](const OpenBlas& blas) { return blas.transpose(input, output, arrays.whole); });
   } else {
     race.notes.push_back(fmt::format("OpenBLAS has no {} transpose", name_of(*problem.dtype)));
@@ -119,13 +120,13 @@ Race transpose_race(const Problem& problem) {
 }
 
 template <class T>
-Operand<T> operand(const Buffer& buffer, std::int64_t rows, std::int64_t cols, bool transposed) {
-  if (transposed) std::swap(rows, cols);
-  return {MatrixView(buffer.data<T>(), Rows{rows}, Cols{cols}), transposed};
+Operand<T> operand(const Buffer& buffer, std::int64_t rows, std::int64_t cols, bool is_transposed) {
+  if (is_transposed) std::swap(rows, cols);
+  return {MatrixView(buffer.data<T>(), Rows{rows}, Cols{cols}), is_transposed};
 }
 
 template <class T>
-Race gemm_race(const Problem& problem) {
+Race gemm_race(const Problem& problem, const RaceOptions& options) {
   const std::int64_t m = problem.shape[0];
   const std::int64_t n = problem.shape[1];
   const std::int64_t k = problem.shape[2];
@@ -135,7 +136,7 @@ Race gemm_race(const Problem& problem) {
   const Operand<T> b = operand<T>(arrays.parts[1], k, n, layout.back() == 't');
   const MatrixView c(arrays.parts[2].data<T>(), Rows{m}, Cols{n});
   Race race;
-  add_openblas(race, problem, verifier(arrays, [=] { return check_gemm<T>(a, b, c); }),
+  add_openblas(race, problem, options, verifier(arrays, [=] { return check_gemm<T>(a, b, c); }),
                [&](const OpenBlas& blas) { return blas.gemm(a, b, c, arrays.whole); });
   return race;
 }
@@ -167,14 +168,14 @@ Race fma_race(const Problem& problem) {
 }
 
 template <class T>
-Race floating_point_race(const Problem& problem) {
+Race floating_point_race(const Problem& problem, const RaceOptions& options) {
   switch (problem.op) {
     case Op::gemv:
-      return gemv_race<T>(problem);
+      return gemv_race<T>(problem, options);
     case Op::transpose:
-      return transpose_race<T>(problem);
+      return transpose_race<T>(problem, options);
     case Op::gemm:
-      return gemm_race<T>(problem);
+      return gemm_race<T>(problem, options);
     default:
       return fma_race<T>(problem);
   }
@@ -182,7 +183,7 @@ Race floating_point_race(const Problem& problem) {
 
 }  // namespace
 
-Race prepare_race(const Problem& problem, Bytes free_memory) {
+Race prepare_race(const Problem& problem, Bytes free_memory, const RaceOptions& options) {
   const std::optional<Work> work = work_of(problem);
   if (!work || problem.op == Op::copy || std::ranges::min(problem.shape) < 1) {
     throw InputError("the CPU runs gemv, transpose, gemm and fma, given a type and sizes above 0");
@@ -194,14 +195,14 @@ Race prepare_race(const Problem& problem, Bytes free_memory) {
                                  to_text(problem.shape), to_text(work->bytes()),
                                  to_text(free_memory)));
   }
-  if (type == DType::f32) return floating_point_race<float>(problem);
-  if (type == DType::f64) return floating_point_race<double>(problem);
+  if (type == DType::f32) return floating_point_race<float>(problem, options);
+  if (type == DType::f64) return floating_point_race<double>(problem, options);
   if (problem.op != Op::transpose) {
     throw InputError(fmt::format("the CPU has no {}; use --dtype f32 or f64", name));
   }
-  if (size_of(type) == 1) return transpose_race<std::uint8_t>(problem);
-  if (size_of(type) == 2) return transpose_race<std::uint16_t>(problem);
-  return transpose_race<std::uint32_t>(problem);
+  if (size_of(type) == 1) return transpose_race<std::uint8_t>(problem, options);
+  if (size_of(type) == 2) return transpose_race<std::uint16_t>(problem, options);
+  return transpose_race<std::uint32_t>(problem, options);
 }
 
 }  // namespace headroom::cpu

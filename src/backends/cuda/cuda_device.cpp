@@ -4,6 +4,8 @@
 #include <array>
 
 #include "backends/backends.hpp"
+#include "backends/callers_gpu.hpp"
+#include "backends/cuda/context.hpp"
 #include "backends/cuda/device_code/timing.hpp"
 #include "backends/cuda/nvml.hpp"
 #include "backends/cuda/probes.hpp"
@@ -88,7 +90,13 @@ DeviceRecord read_record(int ordinal, const std::optional<Nvml>& nvml) {
   return record;
 }
 
-std::shared_ptr<CUstream_st> open_stream(const DeviceRecord& gpu) {
+// NVML reports the host's process ids, not a container's, so ours is known only by its context.
+unsigned count_other_processes(int ordinal, const std::optional<Nvml>& nvml) {
+  const unsigned all = nvml ? nvml->compute_processes() : 0;
+  return all > 0 && process_has_opened(ordinal) ? all - 1 : all;
+}
+
+std::shared_ptr<CUstream_st> open_stream(const DeviceRecord& gpu, unsigned flags) {
   check_cuda(cudaSetDevice(*gpu.ordinal), "open the GPU");
   if (!build_runs_on_current_device()) {
     throw UnavailableError(
@@ -96,20 +104,22 @@ std::shared_ptr<CUstream_st> open_stream(const DeviceRecord& gpu) {
                     gpu.name, gpu.spec.capability->major, gpu.spec.capability->minor));
   }
   cudaStream_t stream = nullptr;
-  check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
+  check_cuda(cudaStreamCreateWithFlags(&stream, flags), "create a stream");
   return {stream, cudaStreamDestroy};
 }
 
 /// Its probes and races must not outlive it.
 class CudaDevice final : public Device {
  public:
-  explicit CudaDevice(int ordinal)
+  CudaDevice(int ordinal, unsigned stream_flags)
       : ordinal_(ordinal),
         nvml_(open_nvml(ordinal)),
         record_(read_record(ordinal, nvml_)),
-        other_processes_(nvml_ ? nvml_->compute_processes() : 0),
-        stream_(open_stream(record_)),
+        other_processes_(count_other_processes(ordinal, nvml_)),
+        stream_(open_stream(record_, stream_flags)),
         timer_(stream_.get()) {}
+
+  void* stream() const override { return stream_.get(); }
 
   DeviceRecord describe() const override { return record_; }
 
@@ -140,11 +150,11 @@ class CudaDevice final : public Device {
     make_current();
     switch (problem.op) {
       case Op::gemv:
-        return gemv_race(problem, track());
+        return gemv_race(problem, track(options));
       case Op::transpose:
-        return transpose_race(problem, track());
+        return transpose_race(problem, track(options));
       case Op::gemm:
-        return gemm_race(problem, options, track());
+        return gemm_race(problem, options, track(options));
       case Op::fma:
         return fma_race(problem, stream_.get());
       default:
@@ -174,7 +184,9 @@ class CudaDevice final : public Device {
   void make_current() const { check_cuda(cudaSetDevice(ordinal_), "select the GPU"); }
 
   /// cuBLAS is slow to load, so it waits for the first race that wants it.
-  const Track& track() {
+  Track track(const RaceOptions& options) {
+    if (!options.with_vendor)
+      return {.stream = stream_.get(), .why_no_cublas = "it was not asked for"};
     if (track_) return *track_;
     track_ = Track{.stream = stream_.get()};
     try {
@@ -188,8 +200,6 @@ class CudaDevice final : public Device {
   int ordinal_;
   std::optional<Nvml> nvml_;
   DeviceRecord record_;
-  // Counted before the stream makes a context of our own. Afterwards it could not be told from the
-  // others, since NVML reports the host's process ids, not a container's.
   unsigned other_processes_;
   std::shared_ptr<CUstream_st> stream_;
   Timer timer_;
@@ -225,7 +235,16 @@ std::unique_ptr<Device> open_cuda(int ordinal) {
     throw UnavailableError(
         fmt::format("there is no cuda:{}; the last GPU here is cuda:{}", ordinal, count - 1));
   }
-  return std::make_unique<cuda::CudaDevice>(ordinal);
+  return std::make_unique<cuda::CudaDevice>(ordinal, cudaStreamNonBlocking);
+}
+
+std::unique_ptr<Device> open_callers_gpu() {
+  count_cuda_devices();
+  int ordinal = 0;
+  kernels::check_cuda(cudaGetDevice(&ordinal), "find the current GPU");
+  kernels::check_cuda(cudaDeviceSynchronize(), "finish the work that was queued before");
+  cudaGetLastError();  // An error that the caller left unread is not one of ours.
+  return std::make_unique<cuda::CudaDevice>(ordinal, cudaStreamDefault);
 }
 
 }  // namespace headroom

@@ -9,7 +9,7 @@
 namespace headroom::cuda {
 namespace {
 
-constexpr int success = 0;
+constexpr int nvml_success = 0;
 constexpr int insufficient_size = 7;
 constexpr int die_sensor = 0;
 constexpr unsigned version_capacity = 80;
@@ -25,7 +25,7 @@ Nvml::Nvml(const std::string& pci_bus_id)
     : library_({"libnvidia-ml.so.1"}, "it comes with NVIDIA's driver") {
   const auto initialise = library_.function<int()>("nvmlInit_v2");
   const auto find = library_.function<int(const char*, void**)>("nvmlDeviceGetHandleByPciBusId_v2");
-  if (initialise() != success || find(pci_bus_id.c_str(), &device_) != success) {
+  if (initialise() != nvml_success || find(pci_bus_id.c_str(), &device_) != nvml_success) {
     throw UnavailableError("NVML cannot open the GPU at " + pci_bus_id);
   }
 }
@@ -34,14 +34,14 @@ template <class Value, class... Selectors>
 std::optional<Value> Nvml::read(const char* function, Selectors... selectors) const {
   Value value{};
   const auto get = library_.function<int(void*, Selectors..., Value*)>(function);
-  if (get(device_, selectors..., &value) != success) return std::nullopt;
+  if (get(device_, selectors..., &value) != nvml_success) return std::nullopt;
   return value;
 }
 
 std::optional<std::string> Nvml::driver_version() const {
   std::array<char, version_capacity> version{};
   const auto get = library_.function<int(char*, unsigned)>("nvmlSystemGetDriverVersion");
-  if (get(version.data(), version_capacity) != success) return std::nullopt;
+  if (get(version.data(), version_capacity) != nvml_success) return std::nullopt;
   return version.data();
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "backends/cuda/capabilities.hpp"
 #include "backends/cuda/device_code/loops.hpp"
 #include "backends/cuda/device_code/memory.hpp"
 #include "backends/cuda/yardsticks.hpp"
@@ -21,8 +22,6 @@ constexpr Seconds curve_point_length{0.5e-3};
 constexpr Bytes dram_buffer = 4 * gibibyte;
 constexpr double fewest_cachefuls_for_dram = 4;
 constexpr Bytes transfer_buffer = 64 * mebibyte;
-constexpr int ampere = 80;
-constexpr int hopper = 90;
 
 Bytes l2_size() { return Bytes{static_cast<double>(kernels::current_gpu_traits().l2_bytes)}; }
 
@@ -171,9 +170,9 @@ void add_math_units(std::vector<Probe>& probes, const Peaks& peaks, Timer& timer
   // A GPU too new to have tensor peaks still has the 16-bit and tf32 instructions.
   const int capability = kernels::current_gpu_traits().capability;
   const auto has = [&](MathUnit unit) {
-    return peaks.math.contains(unit) || (capability >= ampere && unit != tensor_fp64);
+    return peaks.math.contains(unit) || (capability >= ampere_capability && unit != tensor_fp64);
   };
-  const bool has_wgmma = capability == hopper;
+  const bool has_wgmma = capability == hopper_capability;
   auto* const tensor_loop = has_wgmma ? wgmma_loop : mma_sync_loop;
 
   add(fp32, fma_loop(f32));

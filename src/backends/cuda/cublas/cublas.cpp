@@ -12,7 +12,7 @@ namespace {
 using Session = std::shared_ptr<const CublasSession>;
 
 // Four times what NVIDIA recommends for Hopper, so that no algorithm is ruled out for lack of it.
-constexpr std::int64_t workspace_bytes = std::int64_t{128} << 20;
+constexpr std::int64_t cublas_workspace_bytes = std::int64_t{128} << 20;
 
 struct Unsupported : UnavailableError {
   using UnavailableError::UnavailableError;
@@ -92,7 +92,7 @@ Variant geam(const Session& session, const Array& input, const Array& output, st
 
 Session open_session(cudaStream_t stream) {
   const SharedLibrary library = load_toolkit_library("cublas");
-  const Array workspace(DType::u8, workspace_bytes);
+  const Array workspace(DType::u8, cublas_workspace_bytes);
   cublasHandle_t handle = nullptr;
   check_cublas(HEADROOM_SYMBOL(library, cublasCreate_v2)(&handle), "cublasCreate");
   auto session = std::make_shared<const CublasSession>(CublasSession{

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "backends/cuda/capabilities.hpp"
 #include "backends/cuda/races/races.hpp"
 #include "headroom/gemm.hpp"
 #include "kernels/gemm/cuda/launch.hpp"
@@ -7,8 +8,6 @@
 
 namespace headroom::cuda {
 namespace {
-
-constexpr int ampere = 80;
 
 DType checked_accumulator(const Problem& problem) {
   const DType type = *problem.dtype;
@@ -74,7 +73,7 @@ Variant our_gemm(const Problem& problem, const GemmOperands& p, GemmPath path,
 std::optional<std::string> why_not_ours(DType type, DType accumulate, int capability) {
   if (size_of(type) != 2) return "it multiplies only f16 and bf16";
   if (accumulate != DType::f32) return "it always accumulates in f32";
-  if (capability < ampere) return "it needs capability 8.0 or later";
+  if (capability < ampere_capability) return "it needs capability 8.0 or later";
   return std::nullopt;
 }
 
@@ -83,7 +82,7 @@ std::optional<std::string> why_not_ours(DType type, DType accumulate, int capabi
 Race gemm_race(const Problem& problem, const RaceOptions& options, const Track& track) {
   const int capability = kernels::current_gpu_traits().capability;
   const Work work =
-      capability < ampere
+      capability < ampere_capability
           ? checked_work(problem, {DType::f16, DType::f32, DType::f64})
           : checked_work(problem, {DType::f16, DType::bf16, DType::tf32, DType::f32, DType::f64});
   const DType type = *problem.dtype;

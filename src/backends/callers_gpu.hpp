@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+
+#include "measure/device.hpp"
+
+struct CUstream_st;
+
+// The current GPU of a program that has Headroom linked in, and does work of its own there.
+namespace headroom {
+
+/// Waits for the work that is queued there. The device's stream and the legacy default stream wait
+/// for each other, so a launch that names no stream is timed too. Throws as `open_cuda` does.
+std::unique_ptr<Device> open_callers_gpu();
+
+/// Waits for every stream. Throws UnavailableError if a launch was refused or a kernel failed.
+void finish_gpu_work();
+
+/// Whether `launch` leaves the GPU working after `timed` has drained or, with no such stream, after
+/// it returns: a timer would miss that work. It runs `launch` some dozens of times at most, and not
+/// at all in a process that has not opened a GPU. A kernel of a few microseconds goes unseen.
+bool escapes_timer(const Launch& launch, CUstream_st* timed);
+
+}  // namespace headroom

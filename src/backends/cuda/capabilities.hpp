@@ -1,0 +1,9 @@
+#pragma once
+
+// As GpuTraits::capability counts them.
+namespace headroom::cuda {
+
+inline constexpr int ampere_capability = 80;
+inline constexpr int hopper_capability = 90;
+
+}  // namespace headroom::cuda

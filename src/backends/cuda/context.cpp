@@ -1,0 +1,42 @@
+#include "backends/cuda/context.hpp"
+
+#include <cuda.h>
+#include <dlfcn.h>
+
+#include <optional>
+
+#include "backends/shared_library.hpp"
+
+namespace headroom::cuda {
+namespace {
+
+std::optional<SharedLibrary> driver_if_loaded() {
+  constexpr const char* file = "libcuda.so.1";
+  if (dlopen(file, RTLD_NOW | RTLD_NOLOAD) == nullptr) return std::nullopt;
+  return SharedLibrary({file}, "it comes with NVIDIA's driver");
+}
+
+}  // namespace
+
+bool process_has_opened(int ordinal) {
+  const std::optional<SharedLibrary> driver = driver_if_loaded();
+  if (!driver) return false;
+  const auto find = driver->function<decltype(cuDeviceGet)>("cuDeviceGet");
+  const auto read_state =
+      driver->function<decltype(cuDevicePrimaryCtxGetState)>("cuDevicePrimaryCtxGetState");
+  CUdevice gpu = 0;
+  unsigned flags = 0;
+  int is_active = 0;
+  return find(&gpu, ordinal) == CUDA_SUCCESS &&
+         read_state(gpu, &flags, &is_active) == CUDA_SUCCESS && is_active != 0;
+}
+
+bool thread_has_context() {
+  const std::optional<SharedLibrary> driver = driver_if_loaded();
+  CUcontext context = nullptr;
+  return driver &&
+         driver->function<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent")(&context) == CUDA_SUCCESS &&
+         context != nullptr;
+}
+
+}  // namespace headroom::cuda

@@ -1,0 +1,46 @@
+#include <cuda_runtime_api.h>
+
+#include <chrono>
+
+#include "backends/callers_gpu.hpp"
+#include "backends/cuda/context.hpp"
+#include "kernels/cuda_error.hpp"
+
+namespace headroom {
+
+void finish_gpu_work() {
+  kernels::check_cuda(cudaGetLastError(), "launch a kernel");
+  kernels::check_cuda(cudaDeviceSynchronize(), "finish a kernel");
+}
+
+bool escapes_timer(const Launch& launch, CUstream_st* timed) {
+  using Clock = std::chrono::steady_clock;
+  // Waiting for an idle GPU takes a microsecond or two.
+  constexpr std::chrono::microseconds margin{20};
+  // Short kernels are queued many times over, so that they pile up.
+  constexpr std::chrono::microseconds brief{300};
+  constexpr int launches_if_brief = 32;
+  // The host may be descheduled during any one wait.
+  constexpr int trials = 3;
+
+  if (!cuda::thread_has_context()) return false;
+  const auto time_of = [](const auto& step) {
+    const auto start = Clock::now();
+    step();
+    return Clock::now() - start;
+  };
+  const auto wait = [] { kernels::check_cuda(cudaDeviceSynchronize(), "finish a kernel"); };
+  const auto once = time_of([&] {
+    launch();
+    wait();
+  });
+  for (int trial = 0; trial < trials; ++trial) {
+    for (int i = 0; i < (once < brief ? launches_if_brief : 1); ++i) launch();
+    if (timed != nullptr) kernels::check_cuda(cudaStreamSynchronize(timed), "finish a kernel");
+    const auto for_the_rest = time_of(wait);
+    if (for_the_rest < 2 * time_of(wait) + margin) return false;
+  }
+  return true;
+}
+
+}  // namespace headroom

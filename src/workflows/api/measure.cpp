@@ -1,0 +1,171 @@
+#include "headroom/measure.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+#include "backends/backends.hpp"
+#include "backends/callers_gpu.hpp"
+#include "headroom/diagnose.hpp"
+#include "model/format.hpp"
+#include "model/text.hpp"
+#include "workflows/api/guest_device.hpp"
+#include "workflows/api/workload.hpp"
+#include "workflows/bench.hpp"
+
+namespace headroom {
+namespace {
+
+constexpr Seconds time_for_experiments{5.0};
+
+/// Two measurements at once would spoil each other.
+std::recursive_mutex one_at_a_time;
+
+/// Carries the caller's exception past the session, which would take some kinds for its own.
+struct CallersException {
+  std::exception_ptr thrown;
+};
+
+auto call_out(const auto& function, const auto&... arguments) {
+  try {
+    return function(arguments...);
+  } catch (const CallersException&) {
+    throw;
+  } catch (...) {
+    throw CallersException{std::current_exception()};
+  }
+}
+
+/// `stream` is null on the CPU.
+Contender contender_of(const Candidate& candidate, const Work& work, CUstream_st* stream) {
+  const Launch launch = [&callable = candidate.callable, stream] {
+    if (const auto* on_gpu = std::get_if<GpuCallable>(&callable)) return call_out(*on_gpu, stream);
+    call_out(std::get<CpuCallable>(callable));
+  };
+  Contender contender{.impl = candidate.name, .work = work, .variants = {{.launch = launch}}};
+  if (!candidate.check) return contender;
+  contender.verify = [&check = candidate.check, stream](const Launch& checked) {
+    const Launch run_once = [&] {
+      if (stream != nullptr) finish_gpu_work();
+      checked();
+      if (stream != nullptr) finish_gpu_work();
+    };
+    return Verification{.passed = call_out(check, run_once)};
+  };
+  return contender;
+}
+
+/// Refuses a contender whose time would be wrong, while it is still known which one that is.
+void rehearse(const Contender& contender, CUstream_st* stream) {
+  const Launch& launch = contender.variants.front().launch;
+  const std::string name = in_quotes(contender.impl);
+  try {
+    launch();
+    if (stream != nullptr) finish_gpu_work();
+  } catch (const UnavailableError& error) {
+    throw InputError(name + " failed: " + error.what());
+  }
+  if (!escapes_timer(launch, stream)) return;
+  throw InputError(name + (stream != nullptr
+                               ? " queues work on another stream than the one that it is given; "
+                                 "use that one, or make it wait for the other with an event"
+                               : " returns while the GPU is still working; to time the GPU, take a "
+                                 "cudaStream_t and launch on it"));
+}
+
+std::unique_ptr<Device> open_device(DeviceKind kind) {
+  return kind == DeviceKind::cuda ? open_callers_gpu() : open_cpu();
+}
+
+Run run_session(const char* command, std::unique_ptr<Device> device, CeilingsFrom from,
+                const std::function<void(Session&)>& step) {
+  // Without a cache folder, as in many containers, each call would spend seconds on the ceilings.
+  static std::vector<DeviceRecord> known;
+  ChosenDevice chosen = describe_device(std::move(device));
+  const auto is_this_one = [own = chosen.record](const DeviceRecord& other) {
+    return other.kind == own.kind && other.uuid == own.uuid &&
+           other.spec.processors == own.spec.processors;
+  };
+  if (const auto same = std::ranges::find_if(known, is_this_one); same != known.end()) {
+    chosen.record = *same;
+  }
+  Session session(command, std::move(chosen),
+                  {.cache = CeilingsCache::of_user(),
+                   .refresh = from == CeilingsFrom::new_probes,
+                   .how_to_refresh = "'headroom ceilings --refresh'"});
+  step(session);
+  Outcome outcome = std::move(session).finish();
+  if (outcome.failure) std::rethrow_exception(outcome.failure);
+  std::erase_if(known, is_this_one);
+  known.push_back(outcome.run.devices.front());
+  return std::move(outcome.run);
+}
+
+Job job_of(const Problem& problem, DeviceKind kind, const MeasureOptions& options) {
+  if (options.rivals && (problem.op == Op::custom || problem.op == Op::copy)) {
+    throw InputError("only a gemv, a transpose or a gemm has rivals; name the workload's op");
+  }
+  Job job{.problem = problem, .plan = default_plan(kind, options.timing)};
+  if (options.restore) {
+    if (options.timing != Timing::cold) {
+      throw InputError(fmt::format("{} timing leaves no room to restore; use Timing::cold",
+                                   name_of(options.timing)));
+    }
+    job.plan.restore = [&restore = options.restore, kind] {
+      call_out(restore);
+      if (kind == DeviceKind::cuda) finish_gpu_work();
+    };
+  }
+  if (!options.budget) return job;
+  if (!(options.budget->value > 0 && *options.budget <= max_budget)) {
+    throw InputError(fmt::format("the budget is {} s; give more than 0 and at most {}",
+                                 options.budget->value, max_budget.value));
+  }
+  job.plan.set_budget(*options.budget);
+  return job;
+}
+
+}  // namespace
+
+Run measure(const std::vector<Candidate>& candidates, const Workload& workload,
+            const MeasureOptions& options) try {
+  const Problem problem = api::problem_of(workload);
+  const Work work = api::counts_of(workload);
+  const DeviceKind kind = api::device_kind_of(candidates, problem, options.rivals);
+  const Job job = job_of(problem, kind, options);
+
+  const std::lock_guard lock(one_at_a_time);
+  std::unique_ptr<Device> device = open_device(kind);
+  auto* const stream = static_cast<CUstream_st*>(device->stream());
+  std::vector<Contender> guests;
+  for (const Candidate& candidate : candidates) {
+    guests.push_back(contender_of(candidate, work, stream));
+    rehearse(guests.back(), stream);
+  }
+  Run run = run_session(
+      "measure", api::with_guests(std::move(device), problem, std::move(guests), options.rivals),
+      CeilingsFrom::cache,
+      [&](Session& session) { session.sweep({&job, 1}, time_for_experiments); });
+
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
+    Result& row = run.results.at(i);
+    row.error.reset();  // A caller's check says only yes or no.
+  }
+  diagnose(run);
+  return run;
+} catch (const CallersException& exception) {
+  std::rethrow_exception(exception.thrown);
+}
+
+Run measure(Callable callable, const Workload& workload, const MeasureOptions& options) {
+  return measure(std::vector{Candidate{"kernel", std::move(callable)}}, workload, options);
+}
+
+Run measure_ceilings(DeviceKind kind, CeilingsFrom from) {
+  const std::lock_guard lock(one_at_a_time);
+  return run_session("ceilings", open_device(kind), from, &Session::need_ceilings);
+}
+
+}  // namespace headroom
