@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "headroom/units.hpp"
+#include "headroom/device.hpp"
 
 // What `headroom kernel` learns about a user's kernel, besides its time.
 namespace headroom {
@@ -14,14 +14,17 @@ namespace headroom {
 /// Named amounts, for one launch. docs/kernel.md lists the names.
 using Counts = std::map<std::string, double>;
 
-/// What the compiler made of the kernel. Registers and shared memory are in Result::launch.
+/// What the compiler made of the kernel.
 struct Compiled {
   std::string architecture{};  ///< "sm_90".
-  Bytes local_memory{};        ///< Each thread's stack frame, spills included.
+  int registers = 0;
+  Bytes shared_memory{};  ///< Static. That of Result::launch includes the dynamic.
+  Bytes local_memory{};   ///< Each thread's stack frame, spills included.
   Bytes spill_stores{};
   Bytes spill_loads{};
   Bytes code{};
   bool takes_doubles = false;  ///< Its parameters or its memory accesses are FP64.
+  std::optional<MathUnit> tensor_unit{};
   std::optional<double> occupancy{};
   std::optional<double> waves{};
 };
@@ -29,6 +32,7 @@ struct Compiled {
 struct SourceLine {
   std::size_t source = 0;  ///< Index into Run::sources.
   int line = 0;
+  std::optional<SourceLine> declaration{};  ///< Where the kernel begins; it has no counts.
   Counts counts{};
 };
 
@@ -45,10 +49,12 @@ struct Inspection {
   std::string launch_line{};                  ///< As it was written.
   std::map<std::string, double> variables{};  ///< The values of `--set` that it used.
   Compiled compiled{};
-  Counts counts{};                       ///< Totals. Without a launch, only the static ones.
-  std::vector<SourceLine> lines{};       ///< By file and line.
-  std::vector<std::string> uncounted{};  ///< Instructions whose work is missing from the counts.
+  std::optional<SourceLine> declaration{};  ///< Where the kernel begins; it has no counts.
+  Counts counts{};                          ///< Totals. Without a launch, only the static ones.
+  std::vector<SourceLine> lines{};          ///< By file and line.
+  std::vector<std::string> uncounted{};     ///< Instructions whose work is missing from the counts.
   std::optional<OutputDifference> difference{};
+  std::optional<Seconds> yardstick{};  ///< A plain kernel's time to read and write as many bytes.
 };
 
 }  // namespace headroom

@@ -13,8 +13,11 @@ enum class Count {
   fp64_instructions,
   local_instructions,
 
-  warp_instructions,  ///< An estimate of the machine instructions, from the PTX.
-  active_lanes,       ///< Of a warp's 32, for the average instruction.
+  warp_instructions,       ///< An estimate of the machine instructions, from the PTX.
+  essential_instructions,  ///< Those of them that no unrolling removes: reals and memory.
+  chain_cycles,  ///< What all warps would take if they waited only for their own arithmetic.
+  code_run,      ///< Bytes of machine code that ran at all.
+  active_lanes,  ///< Of a warp's 32, for the average instruction.
   fp32_flops,
   fp64_flops,
   fp16_flops,
@@ -23,15 +26,18 @@ enum class Count {
   special_ops,  ///< Reciprocals, roots, exponentials and the like.
   fp64_conversions,
   barriers,
+  shuffles,
 
   load_requests,  ///< Of global memory.
   load_bytes,     ///< As asked for, by every lane.
   distinct_load_bytes,
+  distinct_load_sectors,
   sectors_per_load,
   needed_sectors_per_load,  ///< If the bytes that a request asks for lay side by side.
   store_requests,
   store_bytes,
   distinct_store_bytes,
+  distinct_store_sectors,
   sectors_per_store,
   needed_sectors_per_store,
 
@@ -49,13 +55,18 @@ enum class Count {
 
   atomic_requests,    ///< In global memory.
   atomic_collisions,  ///< The most lanes of a request on one address, on average.
+  hottest_atomics,    ///< The operations that the busiest cache line does one by one.
   shared_atomic_requests,
+  passes_per_shared_atomic,
   shared_atomic_collisions,
 };
 constexpr auto spellings(Count) {
   return std::array{"fp64_instructions",
                     "local_instructions",
                     "warp_instructions",
+                    "essential_instructions",
+                    "chain_cycles",
+                    "code_run",
                     "active_lanes",
                     "fp32_flops",
                     "fp64_flops",
@@ -65,14 +76,17 @@ constexpr auto spellings(Count) {
                     "special_ops",
                     "fp64_conversions",
                     "barriers",
+                    "shuffles",
                     "load_requests",
                     "load_bytes",
                     "distinct_load_bytes",
+                    "distinct_load_sectors",
                     "sectors_per_load",
                     "needed_sectors_per_load",
                     "store_requests",
                     "store_bytes",
                     "distinct_store_bytes",
+                    "distinct_store_sectors",
                     "sectors_per_store",
                     "needed_sectors_per_store",
                     "shared_load_requests",
@@ -87,7 +101,9 @@ constexpr auto spellings(Count) {
                     "passes_per_constant_load",
                     "atomic_requests",
                     "atomic_collisions",
+                    "hottest_atomics",
                     "shared_atomic_requests",
+                    "passes_per_shared_atomic",
                     "shared_atomic_collisions"};
 }
 

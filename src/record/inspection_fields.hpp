@@ -7,11 +7,14 @@ namespace headroom {
 
 void visit_fields(auto& json, MaybeConst<Compiled> auto& compiled) {
   json.field("architecture", compiled.architecture);
+  json.always("registers", compiled.registers);
+  json.always("shared_memory", compiled.shared_memory);
   json.always("local_memory", compiled.local_memory);
   json.always("spill_stores", compiled.spill_stores);
   json.always("spill_loads", compiled.spill_loads);
   json.always("code", compiled.code);
   json.field("takes_doubles", compiled.takes_doubles);
+  json.field("tensor_unit", compiled.tensor_unit);
   json.field("occupancy", compiled.occupancy);
   json.field("waves", compiled.waves);
 }
@@ -19,7 +22,7 @@ void visit_fields(auto& json, MaybeConst<Compiled> auto& compiled) {
 void visit_fields(auto& json, MaybeConst<SourceLine> auto& line) {
   json.required("source", line.source);
   json.required("line", line.line);
-  json.always("counts", line.counts);
+  json.field("counts", line.counts);
 }
 
 void visit_fields(auto& json, MaybeConst<OutputDifference> auto& difference) {
@@ -34,10 +37,12 @@ void visit_fields(auto& json, MaybeConst<Inspection> auto& inspection) {
   json.field("launch_line", inspection.launch_line);
   json.field("variables", inspection.variables);
   json.always("compiled", inspection.compiled);
+  json.field("declaration", inspection.declaration);
   json.always("counts", inspection.counts);
   json.field("lines", inspection.lines);
   json.field("uncounted", inspection.uncounted);
   json.field("difference", inspection.difference);
+  json.field("yardstick", inspection.yardstick);
 }
 
 }  // namespace headroom
