@@ -25,11 +25,11 @@ void add_gpu_choice_options(Command command, GpuFlags& flags) {
   command.add_option("--from", "FILE", flags.from, "Saved deviceQuery output; - is standard input");
   command.add_option("--cc", "X.Y", flags.capability, "Compute capability");
   command.add_option("--sms", "N", flags.processors, "Number of SMs");
+  command.add_option("--clock-mhz", "MHZ", flags.clock, "SM clock; on Fermi, the shader clock");
 }
 
 void add_gpu_options(Command command, GpuFlags& flags) {
   add_gpu_choice_options(command, flags);
-  command.add_option("--clock-mhz", "MHZ", flags.clock, "SM clock; on Fermi, the shader clock");
   command.add_option("--segment", "NAME", flags.segment,
                      "geforce, pro or gtx16, where cards of one capability differ");
   command.add_option("--bandwidth", "RATE", flags.bandwidth, "DRAM peak, such as 60GB/s");

@@ -15,7 +15,7 @@ struct GpuFlags {
   std::vector<std::string> claims;
 };
 
-/// Those that say which GPU it is, but not how fast.
+/// Those that say which GPU it is, with nothing about its memory.
 void add_gpu_choice_options(Command command, GpuFlags& flags);
 /// All of them.
 void add_gpu_options(Command command, GpuFlags& flags);

@@ -28,8 +28,7 @@ std::optional<DeviceRecord> static_target(const KernelCommandFlags& flags) {
     if (!description.name && !description.device_query && description.overrides.empty()) {
       return std::nullopt;
     }
-    throw InputError(
-        "--gpu, --from, --cc and --sms go with --static; --device picks a GPU to run on");
+    throw InputError("a described GPU goes with --static; --device picks a GPU to run on");
   }
   if (flags.measuring.device || flags.measuring.refresh) {
     throw InputError("--static runs nothing, so leave out --device and --refresh");
@@ -38,7 +37,7 @@ std::optional<DeviceRecord> static_target(const KernelCommandFlags& flags) {
   DeviceRecord gpu = named.empty() ? DeviceRecord{} : named.front();
   apply_overrides(description.overrides, gpu);
   if (gpu.spec.capability) return gpu;
-  throw InputError("--static needs a GPU to compile for; add --gpu NAME, or --cc and --sms");
+  throw InputError("--static needs a GPU to compile for; add --gpu NAME, such as --gpu A100");
 }
 
 /// Every file that the launches read.

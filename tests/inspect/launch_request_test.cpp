@@ -107,11 +107,12 @@ TEST_F(LaunchRequest, FindsCommentsHoweverTheFileWasSaved) {
 
 TEST_F(LaunchRequest, CombinesVariables) {
   const std::string file = "// headroom: k<<<n, m>>>() --set side=2,3 n=side*side --set m=1";
-  EXPECT_THAT(settings(file, {}), ElementsAre("side=2 n=4 m=1", "side=3 n=9 m=1"));
+  EXPECT_THAT(settings(file, {}), ElementsAre("side=2 m=1", "side=3 m=1"));
+  EXPECT_EQ(read(file).heats.at(1)[0].launch.grid[0], 9);
   EXPECT_THAT(settings(file, {.sets = {"n=4k,m=-1:1"}}),
               ElementsAre("n=4096 m=-1", "n=4096 m=0", "n=4096 m=1"));
-  EXPECT_THAT(settings(file, {.sets = {"n=q>1?q:0", "q=1,2,2"}}),
-              ElementsAre("m=1 q=1 n=0", "m=1 q=2 n=2"));
+  EXPECT_THAT(settings(file, {.sets = {"n=q>1?q:0,0", "q=1,2,2"}}),
+              ElementsAre("m=1 q=1 n=0", "m=1 q=2 n=2", "m=1 q=2 n=0"));
   EXPECT_THAT(settings(file, {.launches = {"j<<<m, 1>>>(a)"}, .sets = {"a=0.5,1e6"}}),
               ElementsAre("m=1 a=0.5", "m=1 a=1000000"));
   const auto typed = read("// headroom: k<T><<<1, sizeof(T)>>>(T[4]) --set T=half,double").heats;

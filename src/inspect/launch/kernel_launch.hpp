@@ -87,7 +87,7 @@ struct KernelLaunch {
   std::int64_t shared_bytes = 0;
   std::vector<Argument> arguments{};
   std::vector<SymbolFill> symbols{};
-  std::string setting{};  ///< "T=float n=1024": every variable. No two heats have the same.
+  std::string setting{};  ///< "T=float n=1024": no two heats have the same.
 };
 
 }  // namespace headroom::inspect

@@ -157,9 +157,9 @@ Heat heat_of(const Directions& directions, const Setting& setting, const std::st
         [&](std::string_view text) { return parse_launch_line(text, bindings, line.folder); },
         context);
     launch.origin = line.origin;
-    launch.setting = setting.text;
-    for (const auto& [name, binding] : bindings) {
-      const auto* value = std::get_if<Scalar>(&binding);
+    launch.setting = setting.text();
+    for (const std::string& name : setting.names) {
+      const auto* value = std::get_if<Scalar>(&bindings.at(name));
       if (value != nullptr && !value->is_real()) launch.variables[name] = value->integer;
     }
     for (const Written& symbol : directions.symbols) {
@@ -202,7 +202,7 @@ Request read_request(const std::string& path, const KernelFlags& command_line) {
   }
   for (const Setting& setting : settings) {
     request.heats.push_back(
-        heat_of(merged, setting, settings.size() > 1 ? ", with " + setting.text : ""));
+        heat_of(merged, setting, settings.size() > 1 ? ", with " + setting.text() : ""));
   }
   return request;
 }

@@ -132,6 +132,13 @@ Variable take_independent(std::vector<Variable>& waiting) {
 
 }  // namespace
 
+std::string Setting::text() const {
+  std::vector<std::string> parts;
+  parts.reserve(names.size());
+  for (const std::string& name : names) parts.push_back(name + "=" + text_of(bindings.at(name)));
+  return joined(parts, " ");
+}
+
 std::vector<Variable> parse_variables(const std::vector<Written>& sets) {
   std::vector<Variable> variables;
   for (const Written& set : sets) {
@@ -157,10 +164,13 @@ std::vector<Setting> settings_of(std::vector<Variable> variables) {
       std::set<std::string> seen;
       for (const Binding& value : values) {
         if (!seen.insert(text_of(value)).second) continue;
-        Setting& next = longer.emplace_back(setting);
-        next.bindings.emplace(variable.name, value);
-        next.text += (next.text.empty() ? "" : " ") + variable.name + "=" + text_of(value);
+        longer.emplace_back(setting).bindings.emplace(variable.name, value);
       }
+    }
+    const auto is_variable = [&](const auto& name) { return settings[0].bindings.contains(name); };
+    if (longer.size() > settings.size() ||
+        std::ranges::none_of(names_in(variable.values.text), is_variable)) {
+      for (Setting& setting : longer) setting.names.push_back(variable.name);
     }
     settings = std::move(longer);
   }

@@ -24,7 +24,10 @@ std::vector<Variable> parse_variables(const std::vector<Written>& sets);
 /// One value of each variable.
 struct Setting {
   Bindings bindings{};
-  std::string text{};  ///< "T=float n=1024".
+  /// In order, without those that only follow from others, as `blocks=n/256` does.
+  std::vector<std::string> names{};
+
+  std::string text() const;  ///< "T=float n=1024".
 };
 
 /// Every combination of the variables' values, the last variable's changing fastest. A variable

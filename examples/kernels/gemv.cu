@@ -1,0 +1,86 @@
+// y = A x, for a column-major A of 5672 x 10864. The first four kernels give each row a thread and
+// differ in where they keep x. A is thousands of times larger than x, so that matters less than
+// how many loads of A are in flight, which is what the last kernel changes.
+//
+// headroom: naive<<<blocks, block>>>(float[m * n], float[n] = sequence(-1, dx), float[m], m, n)
+// headroom: x_in_constant<<<blocks, block>>>(float[m * n], nullptr, float[m], m, n)
+// headroom: x_in_shared<<<blocks, block, block * sizeof(float)>>>(
+//     float[m * n], float[n] = sequence(-1, dx), float[m], m, n)
+// headroom: x_in_registers<<<blocks, block>>>(
+//     float[m * n], float[n] = sequence(-1, dx), float[m], m, n)
+// headroom: split_rows<<<ceil_div(m, 32), dim3(32, block / 32)>>>(
+//     float[m * n], float[n] = sequence(-1, dx), float[m], m, n)
+// headroom: --symbol constant_x=float[n]=sequence(-1, dx)
+// headroom: --set m=5672 n=10864 block=64,256,1024 blocks=ceil_div(m, block) dx=2.0/n
+
+constexpr int warp_lanes = 32;
+
+// Neighbouring threads read neighbouring rows, so the loads of A are coalesced.
+__global__ void naive(const float* a, const float* x, float* y, int m, int n) {
+  const int row = blockIdx.x * blockDim.x + threadIdx.x;
+  if (row >= m) return;
+  float sum = 0;
+  for (int col = 0; col < n; ++col) sum += a[col * m + row] * x[col];
+  y[row] = sum;
+}
+
+// All of the 64 KiB that a module may have.
+__constant__ float constant_x[16384];
+
+// Every lane wants the same element of x, which the constant cache broadcasts.
+__global__ void x_in_constant(const float* a, const float* /*x*/, float* y, int m, int n) {
+  const int row = blockIdx.x * blockDim.x + threadIdx.x;
+  if (row >= m) return;
+  float sum = 0;
+  for (int col = 0; col < n; ++col) sum += a[col * m + row] * constant_x[col];
+  y[row] = sum;
+}
+
+// The block loads a stretch of x together, one element for each thread.
+__global__ void x_in_shared(const float* a, const float* x, float* y, int m, int n) {
+  extern __shared__ float stretch[];
+  const int row = blockIdx.x * blockDim.x + threadIdx.x;
+  float sum = 0;
+  for (int first = 0; first < n; first += blockDim.x) {
+    const int count = min(static_cast<int>(blockDim.x), n - first);
+    if (threadIdx.x < count) stretch[threadIdx.x] = x[first + threadIdx.x];
+    __syncthreads();
+    if (row < m) {
+      for (int k = 0; k < count; ++k) sum += a[(first + k) * m + row] * stretch[k];
+    }
+    __syncthreads();
+  }
+  if (row < m) y[row] = sum;
+}
+
+// Each lane holds one element of x in a register, and hands it round the warp.
+__global__ void x_in_registers(const float* a, const float* x, float* y, int m, int n) {
+  const int row = blockIdx.x * blockDim.x + threadIdx.x;
+  const int lane = threadIdx.x % warp_lanes;
+  float sum = 0;
+  for (int first = 0; first < n; first += warp_lanes) {
+    const float held = first + lane < n ? x[first + lane] : 0;
+#pragma unroll
+    for (int k = 0; k < warp_lanes; ++k) {
+      const float element = row < m && first + k < n ? a[(first + k) * m + row] : 0;
+      sum += element * __shfl_sync(0xffffffff, held, k);
+    }
+  }
+  if (row < m) y[row] = sum;
+}
+
+// A block takes 32 rows, and its warps share out their columns.
+__global__ void split_rows(const float* a, const float* x, float* y, int m, int n) {
+  __shared__ float partial[32][warp_lanes];
+  const int row = blockIdx.x * warp_lanes + threadIdx.x;
+  float sum = 0;
+  if (row < m) {
+#pragma unroll 8
+    for (int col = threadIdx.y; col < n; col += blockDim.y) sum += a[col * m + row] * x[col];
+  }
+  partial[threadIdx.y][threadIdx.x] = sum;
+  __syncthreads();
+  if (threadIdx.y > 0 || row >= m) return;
+  for (int warp = 1; warp < blockDim.y; ++warp) sum += partial[warp][threadIdx.x];
+  y[row] = sum;
+}
