@@ -107,6 +107,7 @@ struct Result {
   std::vector<Seconds> samples{};
   std::optional<Flops> flops{};
   std::optional<Bytes> bytes{};
+  std::optional<Bytes> written{};  ///< The part of `bytes`, where the problem does not say.
   std::optional<bool> verified{};
   std::optional<double> error{};  ///< Relative, against a float64 reference.
   std::optional<Hertz> clock{};   ///< In band: the median of `clocks`.

@@ -28,6 +28,7 @@ Work work_in(const Result& result) {
   Work work = work_of(result.problem).value_or(Work{});
   const Bytes bytes = result.bytes.value_or(work.bytes());
   double written = work.bytes().value > 0 ? work.written / work.bytes() : 0;
+  if (result.written && bytes.value > 0) written = std::min(1.0, *result.written / bytes);
   if (is_yardstick(result)) {
     written = result.impl == impl::copy ? 0.5 : 0;
     work.flops = Flops{};

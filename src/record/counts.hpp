@@ -55,7 +55,8 @@ enum class Count {
 
   atomic_requests,    ///< In global memory.
   atomic_collisions,  ///< The most lanes of a request on one address, on average.
-  hottest_atomics,    ///< The operations that the busiest cache line does one by one.
+  sectors_per_atomic,
+  hottest_atomics,  ///< The operations that the busiest cache line does one by one.
   shared_atomic_requests,
   passes_per_shared_atomic,
   shared_atomic_collisions,
@@ -101,6 +102,7 @@ constexpr auto spellings(Count) {
                     "passes_per_constant_load",
                     "atomic_requests",
                     "atomic_collisions",
+                    "sectors_per_atomic",
                     "hottest_atomics",
                     "shared_atomic_requests",
                     "passes_per_shared_atomic",

@@ -126,6 +126,7 @@ void visit_fields(auto& json, MaybeConst<Result> auto& result) {
   json.field("traced", result.traced);
   json.field("flops", result.flops);
   json.field("bytes", result.bytes);
+  json.field("written", result.written);
   json.field("clock", result.clock);
   json.field("power", result.power.power);
   json.field("celsius", result.power.celsius);
