@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "headroom/inspection.hpp"
 #include "model/format.hpp"
 #include "model/text.hpp"
 #include "record/sweeps.hpp"
@@ -52,11 +55,22 @@ std::string label_of(const Problem& problem) {
 }
 
 std::string subject_of(const Result& row) {
+  if (row.inspection) return row.set.empty() ? row.impl : row.impl + ", " + row.set;
   const std::string problem = label_of(row.problem);
   if (problem.empty() && row.impl.empty() && row.bytes && !is_bare_rate(row))
     return to_text(*row.bytes);
   if (problem.empty() || row.impl.empty()) return problem + row.impl;
   return fmt::format("{}, {}", impl_label(row.impl), problem);
+}
+
+std::string_view launch_line_of(const Result& row) {
+  return row.inspection->launch_line.empty() ? row.impl : row.inspection->launch_line;
+}
+
+bool is_known_by_flops(const Run& run) {
+  return std::ranges::any_of(run.results, [](const Result& row) {
+    return row.inspection && row.flops > Flops{0} && row.bound == Bound::compute;
+  });
 }
 
 std::string headline_rate(const Result& row) {

@@ -20,6 +20,7 @@ bool is_about_the_measurement(FindingId id) {
 
 /// An imported file can have hundreds of rivals, and its table has their verdicts already.
 bool is_bare_verdict(const Result& row, FindingId id) {
+  if (row.inspection) return id == FindingId::at_limit || id == FindingId::different_output;
   return row.samples.empty() && row.counters.empty() &&
          (id == FindingId::at_limit || id == FindingId::below_limit || row.verified == false);
 }
@@ -46,7 +47,7 @@ std::vector<SharedFinding> shared_findings(const Run& run, Detail detail) {
   }
 
   std::vector<SharedFinding> shared;
-  std::map<std::tuple<FindingId, Op, std::string_view>, std::size_t> places;
+  std::map<std::tuple<FindingId, Op, std::string_view, int>, std::size_t> places;
   for (std::size_t index = 0; index < run.results.size(); ++index) {
     const Result& row = run.results[index];
     for (const Finding& finding : row.findings) {
@@ -54,14 +55,15 @@ std::vector<SharedFinding> shared_findings(const Run& run, Detail detail) {
       if (brief && &finding != &row.findings.front()) break;
       const bool holds_if_wrong =
           id == FindingId::different_output || id == FindingId::unit_mismatch;
-      if (row.verified == false && !holds_if_wrong) continue;
+      if (row.verified == false && !holds_if_wrong && !row.inspection) continue;
       const bool holds_for_yardstick =
           id == FindingId::above_limit || (id == FindingId::cache_resident && !brief);
       if (role_of(row) == Role::yardstick && !holds_for_yardstick) continue;
       if (!brief && told_by_run.contains({index, id})) continue;
       const bool is_common = brief || is_about_the_measurement(id) || is_bare_verdict(row, id);
-      const auto whose = is_common ? "" : std::string_view(row.impl);
-      const std::tuple key(id, row.problem.op, whose);
+      const std::string_view own = row.inspection ? launch_line_of(row) : row.impl;
+      const std::tuple key(id, row.problem.op, is_common ? "" : own,
+                           is_common ? 0 : finding.line.value_or(0));
       if (finding.message.empty() && !places.contains(key)) continue;  // Far into a long run.
       const auto [place, is_new] = places.try_emplace(key, shared.size());
       if (is_new) shared.push_back({&row, &finding});
@@ -75,12 +77,15 @@ std::vector<SharedFinding> shared_findings(const Run& run, Detail detail) {
       ++group.count;
     }
   }
+  if (run.results.size() == 1 && run.results.front().inspection) return shared;  // Ranked already.
   // A figure that cannot be right comes first, then the largest gaps.
   std::ranges::stable_sort(shared, {}, [](const SharedFinding& group) {
     const FindingId id = group.finding->id;
-    return std::tuple(id != FindingId::above_limit, id == FindingId::noisy,
-                      id == FindingId::at_limit, group.row->fraction_of_limit.value_or(1),
-                      group.finding - group.row->findings.data());
+    // Of several kernels, each one's first finding comes before any one's second.
+    const bool is_lesser = group.row->inspection && group.finding != group.row->findings.data();
+    return std::tuple(
+        id != FindingId::above_limit, id == FindingId::noisy, id == FindingId::at_limit, is_lesser,
+        group.row->fraction_of_limit.value_or(1), group.finding - group.row->findings.data());
   });
   return shared;
 }

@@ -40,6 +40,7 @@ std::string cliff_name(const Run& run, std::size_t place) {
 }
 
 std::string plot_title(const Run& run, const Result& row) {
+  if (row.inspection) return fmt::format("Kernels, {}", name_of(row.timing.value_or(Timing::cold)));
   Problem kind = row.problem;
   kind.shape.clear();
   std::string title = label_of(kind);
@@ -53,22 +54,30 @@ std::string plot_title(const Run& run, const Result& row) {
 }
 
 /// Absent where the type, and so the bytes, are unknown.
-std::optional<double> rate_of(const Result& row) {
+std::optional<double> rate_of(const Result& row, const SweepPlot& plot) {
   const Shape& shape = row.problem.shape;
-  if (row.problem.op != Op::gemm) {
+  if (!plot.is_in_flops) {
     return row.bytes ? std::optional((*row.bytes / row.seconds).value) : std::nullopt;
   }
+  if (row.inspection) return row.flops.value_or(Flops{}).value / row.seconds.value;
   const double flops = 2.0 * static_cast<double>(shape[0]) * static_cast<double>(shape[1]) *
                        static_cast<double>(shape[2]);
   return row.flops.value_or(Flops{flops}).value / row.seconds.value;
 }
 
+/// A kernel whose template arguments are swept goes by its name alone.
+std::string line_name(const Run& run, const Sweep& sweep) {
+  const std::string& first = run.results[sweep.rows.front()].impl;
+  if (first == run.results[sweep.rows.back()].impl) return std::string(impl_label(first));
+  return first.substr(0, first.find('<'));
+}
+
 void add_line(SweepPlot& plot, const Run& run, const Sweep& sweep, const CliffOfRow& cliffs) {
-  PlotLine line{.name = std::string(impl_label(run.results[sweep.rows.front()].impl))};
+  PlotLine line{.name = line_name(run, sweep)};
   std::map<std::size_t, std::size_t> places;
   for (const std::size_t index : sweep.rows) {
     const Result& row = run.results[index];
-    const auto rate = rate_of(row);
+    const auto rate = rate_of(row, plot);
     if (!rate) continue;
     line.points.push_back({&row, static_cast<double>(sweep.size_at(row)), *rate});
     if (!cliffs[index]) continue;
@@ -100,21 +109,21 @@ std::vector<double> stops_of(const SweepPlot& plot) {
 
 void choose_scales(SweepPlot& plot) {
   const auto& points = plot.lines.front().points;
-  const bool is_gemm = points.front().row->problem.op == Op::gemm;
   double fastest = 0;
   for (const PlotLine& line : plot.lines) {
     fastest = std::max(fastest, std::ranges::max(line.points, {}, &PlotPoint::rate).rate);
   }
-  const bool is_tera = is_gemm && fastest >= 1e13;
-  plot.unit = !is_gemm ? "GB/s" : is_tera ? "TFLOP/s" : "GFLOP/s";
+  const bool is_tera = plot.is_in_flops && fastest >= 1e13;
+  plot.unit = !plot.is_in_flops ? "GB/s" : is_tera ? "TFLOP/s" : "GFLOP/s";
   for (PlotLine& line : plot.lines) {
     for (PlotPoint& point : line.points) point.rate /= is_tera ? 1e12 : 1e9;
   }
   // On a linear axis, half the points would crowd into this share of it.
   constexpr double crowded = 0.2;
   plot.stops = stops_of(plot);
-  plot.logarithmic = plot.stops.empty() && points[points.size() / 2].size - points.front().size <
-                                               crowded * (points.back().size - points.front().size);
+  plot.logarithmic = plot.stops.empty() && points.front().size > 0 &&
+                     points[points.size() / 2].size - points.front().size <
+                         crowded * (points.back().size - points.front().size);
 }
 
 }  // namespace
@@ -126,6 +135,7 @@ double SweepPlot::position_of(double size) const {
 
 std::vector<SweepPlot> sweep_plots(const Run& run, std::size_t most) {
   const CliffOfRow cliffs = cliffs_by_row(run);
+  const bool kernels_by_flops = is_known_by_flops(run);
   std::vector<SweepPlot> plots;
   std::map<std::pair<std::string, std::string>, std::size_t> places;
   for (const Sweep& sweep : find_sweeps(run)) {
@@ -134,7 +144,11 @@ std::vector<SweepPlot> sweep_plots(const Run& run, std::size_t most) {
     const std::pair names(plot_title(run, row), axis_name(row, sweep));
     std::size_t& place = places.try_emplace(names, plots.size()).first->second;
     if (place < plots.size() && plots[place].lines.size() == most_lines) place = plots.size();
-    if (place == plots.size()) plots.push_back({.title = names.first, .axis = names.second});
+    if (place == plots.size()) {
+      plots.push_back({.title = names.first,
+                       .axis = names.second,
+                       .is_in_flops = kernels_by_flops || row.problem.op == Op::gemm});
+    }
     add_line(plots[place], run, sweep, cliffs);
   }
   std::erase_if(plots, [](const SweepPlot& plot) { return plot.lines.empty(); });

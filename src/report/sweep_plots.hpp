@@ -27,6 +27,7 @@ struct SweepPlot {
   std::string title{};
   std::string axis{};
   std::string unit{};
+  bool is_in_flops = false;
   bool logarithmic = false;  ///< The sizes grow by factors, not by steps.
   /// Sizes such as 4095, 4096 and 4097 would overlap on any scale. They are then spaced evenly, and
   /// this has them all in order.

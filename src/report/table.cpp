@@ -115,6 +115,19 @@ std::string wrap(std::string_view text, const Terminal& terminal, std::string_vi
   return lines + '\n';
 }
 
+std::string clip(std::string_view text, const Terminal& terminal, std::string_view lead) {
+  return cut_to(printable(std::string(lead).append(text)), terminal.width) + '\n';
+}
+
+std::string cut_to(std::string_view text, std::size_t most) {
+  if (width_of(text) <= most) return std::string(text);
+  std::size_t end = 0;
+  for (std::size_t width = 3; width < most; ++width) {
+    for (++end; end < text.size() && width_of(text.substr(end, 1)) == 0;) ++end;
+  }
+  return std::string(text.substr(0, end)) + "...";
+}
+
 std::string render_finding(const Finding& finding, const Terminal& terminal,
                            std::string_view subject, Detail detail) {
   std::string text = "  " + styled(name_of(finding.id), style_of(finding.id), terminal);

@@ -36,7 +36,8 @@ std::vector<const Result*> telling_rows(const Run& run) {
   std::map<std::tuple<std::size_t, Op, std::string_view>, const Result*> worst;
   for (const Result& row : run.results) {
     if (!has_true_gap(row)) continue;
-    const Result*& known = worst[{row.device, row.problem.op, row.impl}];
+    const Result*& known =
+        worst[{row.device, row.problem.op, row.inspection ? launch_line_of(row) : row.impl}];
     if (known == nullptr || badness(&row) > badness(known)) known = &row;
   }
   std::vector<const Result*> rows;

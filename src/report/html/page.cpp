@@ -5,6 +5,7 @@
 
 #include "model/text.hpp"
 #include "report/html/sections.hpp"
+#include "report/kernel_facts.hpp"
 
 namespace headroom {
 
@@ -34,6 +35,9 @@ Markup own(const char* tag, std::string_view code) {
 Markup charts_of(const Run& run) {
   if (is_comparison(run)) return section("Changes", grid(change_figure(run)));
   if (run.trace) return program_sections(run);
+  if (has_kernels(run)) {
+    return section("Rates", grid(sweep_figures(run) + roofline_figures(run) + gap_figures(run)));
+  }
   return section("Rates", grid(roofline_figures(run) + sweep_figures(run) +
                                working_set_figures(run) + clock_figures(run))) +
          section("Where the rest goes", grid(gap_figures(run)));
@@ -54,6 +58,15 @@ Markup page_header(const Run& run) {
                                (run.trace ? program_verdict(run) : verdict(run)));
 }
 
+Markup sections_around(const Markup& charts, const Run& run) {
+  const Markup findings = section("Findings", finding_cards(run));
+  if (has_kernels(run)) {
+    return section("Launches", ranking_table(run)) + findings +
+           section("Source", annotated_sources(run)) + charts;
+  }
+  return findings + charts + section("Results", run.trace ? Markup() : results_table(run));
+}
+
 Markup notes_list(const Run& run) {
   Markup items;
   for (std::size_t i = 0; i < run.notes.size() && i < most_notes; ++i)
@@ -68,9 +81,7 @@ Markup notes_list(const Run& run) {
 void write_html(std::ostream& out, const Run& run) {
   using namespace html;
   const Markup charts = charts_of(run);
-  Markup body = page_header(run) + section("Findings", finding_cards(run)) + charts +
-                section("Source", annotated_sources(run)) +
-                section("Results", run.trace ? Markup() : results_table(run)) +
+  Markup body = page_header(run) + sections_around(charts, run) +
                 section("Peaks and ceilings", device_tables(run)) +
                 section("Notes", notes_list(run));
   if (!charts.empty())

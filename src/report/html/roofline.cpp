@@ -13,6 +13,7 @@
 #include "record/races.hpp"
 #include "report/html/figure.hpp"
 #include "report/html/sections.hpp"
+#include "report/kernel_lines.hpp"
 #include "report/labels.hpp"
 
 namespace headroom::html {
@@ -38,7 +39,9 @@ std::vector<const Result*> placeable_rows(const Run& run, std::size_t device) {
 std::set<MathUnit> units_to_draw(const DeviceRecord& device, std::span<const Result* const> rows) {
   std::set<MathUnit> units;
   for (const Result* row : rows) {
-    const MathUnit unit = math_unit_of(row->problem, device.peaks).value_or(MathUnit::fp32);
+    const MathUnit unit = row->inspection
+                              ? busiest_unit(*row, device.peaks)
+                              : math_unit_of(row->problem, device.peaks).value_or(MathUnit::fp32);
     units.insert(unit);
     const auto own = math_roof(device, unit, {});
     if (!own || *row->flops / row->seconds <= own->rate * 1.1) continue;
@@ -53,6 +56,7 @@ void add_kernels(std::span<const Result* const> rows, Plot& plot) {
   std::map<std::string_view, std::size_t> places;
   for (const Result* row : rows) {
     std::string_view name = row->impl.empty() ? "Measured" : impl_label(row->impl);
+    if (row->inspection) name = name.substr(0, name.find('<'));
     if (places.size() >= most_named_kernels && !places.contains(name)) name = "Others";
     const auto [place, is_new] = places.try_emplace(name, plot.series.size());
     if (is_new) plot.series.push_back({std::string(name), Stroke::dots});

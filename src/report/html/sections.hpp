@@ -33,6 +33,8 @@ Markup program_sections(const Run& run);
 
 /// The lines of users' kernels, each with its counts and findings.
 Markup annotated_sources(const Run& run);
+/// Of several kernels: each heat, with the fastest first.
+Markup ranking_table(const Run& run);
 
 Markup results_table(const Run& run);
 Markup device_tables(const Run& run);

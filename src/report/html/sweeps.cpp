@@ -30,10 +30,12 @@ std::vector<PlotPoint> thinned(std::span<const PlotPoint> points) {
 
 std::string tip_of(const PlotPoint& point, const SweepPlot& sweep) {
   const Result& row = *point.row;
+  std::string size = row.set;
+  if (!row.inspection) {
+    size = row.problem.op == Op::custom ? to_text(*row.bytes) : to_text(row.problem.shape);
+  }
   std::string tip =
-      fmt::format("{}: {} {} in {}",
-                  row.problem.op == Op::custom ? to_text(*row.bytes) : to_text(row.problem.shape),
-                  rounded(point.rate), sweep.unit, to_text(row.seconds));
+      fmt::format("{}: {} {} in {}", size, rounded(point.rate), sweep.unit, to_text(row.seconds));
   if (row.fraction_of_limit)
     tip += fmt::format("\n{} of its limit", percent(*row.fraction_of_limit));
   if (row.clock) tip += "\n" + to_text(*row.clock);
@@ -74,7 +76,8 @@ Series limit_line(std::span<const PlotPoint> points, const SweepPlot& sweep) {
 
 Markup sweep_figure(const SweepPlot& sweep) {
   Plot plot{.x = {sweep.axis, sweep.logarithmic ? Scale::log : Scale::linear}, .y = {sweep.unit}};
-  if (sweep.logarithmic && sweep.lines.front().points.front().row->problem.op == Op::custom) {
+  const Result& first = *sweep.lines.front().points.front().row;
+  if (sweep.logarithmic && first.problem.op == Op::custom && !first.inspection) {
     plot.x.scale = Scale::log_bytes;
   }
   for (const double size : sweep.stops) plot.x.labels.push_back(fmt::format("{:.0f}", size));

@@ -9,6 +9,7 @@
 #include "model/text.hpp"
 #include "record/sweeps.hpp"
 #include "report/html/sections.hpp"
+#include "report/kernel_facts.hpp"
 #include "report/labels.hpp"
 
 namespace headroom::html {
@@ -56,11 +57,15 @@ std::string change_text(const std::optional<Comparison>& comparison) {
   return fmt::format("{:+.1f}% {}", 100 * comparison->change, name_of(comparison->verdict));
 }
 
-Cells cells_of(const Result& row, bool in_cliff, bool names_device) {
+Markup finding_tags(const Result& row, bool in_cliff) {
   Markup findings = in_cliff ? element("code", name_of(FindingId::cliff)) + " " : Markup();
   for (const Finding& finding : row.findings) {
     findings += element("code", name_of(finding.id), {{"title", finding.message}}) + " ";
   }
+  return findings;
+}
+
+Cells cells_of(const Result& row, bool in_cliff, bool names_device) {
   return {names_device ? std::to_string(row.device) : "",
           label_of(row.problem),
           impl_label(row.impl),
@@ -74,7 +79,7 @@ Cells cells_of(const Result& row, bool in_cliff, bool names_device) {
           share_bar(row.fraction_of_limit),
           row.bound ? name_of(*row.bound) : "",
           text_of(row.clock),
-          findings,
+          finding_tags(row, in_cliff),
           row.kernel};
 }
 
@@ -125,6 +130,33 @@ Markup cut_short(std::size_t shown, std::size_t all, const char* what) {
 }
 
 }  // namespace
+
+Markup ranking_table(const Run& run) {
+  static constexpr Heading headings[] = {
+      {"Kernel", false}, {"Set", false},        {"Time"},       {"Speed"},
+      {"Of limit"},      {"Findings", false},   {"Arithmetic"}, {"Bandwidth"},
+      {"Bound", false},  {"Registers"},         {"Shared"},     {"Local"},
+      {"Spills"},        {"FP64 instructions"}, {"Occupancy"},  {"Waves"}};
+  if (run.results.size() == 1) return {};
+  const std::set<std::size_t> in_cliff = rows_in_cliffs(run);
+  std::vector<Cells> rows;
+  for (const RaceRows heat : heats_of(run)) {
+    if (rows.size() >= most_table_rows) break;
+    for (const Result* ranked_row : ranked(heat)) {
+      const Result& row = *ranked_row;
+      const bool ran = !is_static(row);
+      const auto [registers, shared, local, spills, fp64, occupancy, waves] = resources_of(row);
+      rows.push_back({row.impl, row.set, ran ? to_text(row.seconds) : "", speed_in(heat, row),
+                      share_bar(row.fraction_of_limit),
+                      finding_tags(row, in_cliff.contains(&row - run.results.data())),
+                      ran && row.flops > Flops{0} ? to_text(*row.flops / row.seconds) : "",
+                      ran && row.bytes > Bytes{0} ? to_text(*row.bytes / row.seconds) : "",
+                      row.bound ? name_of(*row.bound) : "", registers, shared, local, spills,
+                      ran ? "" : fp64, occupancy, waves});
+    }
+  }
+  return table_of(headings, rows) + cut_short(rows.size(), run.results.size(), "rows");
+}
 
 Markup results_table(const Run& run) {
   static constexpr Heading headings[] = {

@@ -8,6 +8,8 @@
 #include "model/text.hpp"
 #include "record/races.hpp"
 #include "report/html/sections.hpp"
+#include "report/kernel_facts.hpp"
+#include "report/kernel_lines.hpp"
 #include "report/labels.hpp"
 #include "report/shared_findings.hpp"
 
@@ -75,8 +77,13 @@ Markup labelled(const char* label, const std::string& text) {
   return text.empty() ? Markup() : styled("p", "aside", element("b", label) + " " + text);
 }
 
-Markup card(const Finding& finding, std::string subject) {
-  if (finding.line) subject += fmt::format(", line {}", *finding.line);
+Markup card(const Run& run, const Finding& finding, const std::string& whose) {
+  constexpr std::size_t longest_quote = 200;
+  const std::string subject = run.results.empty() || !run.results.front().inspection
+                                  ? whose
+                                  : caption_of(run, finding, whose);
+  const auto code = source_line(run, path_of(run, finding), finding.line.value_or(0));
+  const Markup quote = code ? element("pre", cut_to(trimmed(*code), longest_quote)) : Markup();
   const bool is_grave = finding.id == FindingId::above_limit || finding.id == FindingId::cliff ||
                         finding.id == FindingId::regression ||
                         finding.id == FindingId::different_output;
@@ -86,7 +93,7 @@ Markup card(const Finding& finding, std::string subject) {
                 finding.id == FindingId::at_limit ? "good"
                 : is_grave                        ? "bad"
                                                   : "warn",
-                element("h3", title) + element("p", finding.message) +
+                element("h3", title) + quote + element("p", finding.message) +
                     labelled("Next:", finding.next_step) +
                     labelled("Ruled out:", joined(finding.ruled_out, "; "))) +
          "\n";
@@ -95,6 +102,7 @@ Markup card(const Finding& finding, std::string subject) {
 }  // namespace
 
 Markup verdict(const Run& run) {
+  if (has_kernels(run)) return styled("p", "verdict", kernel_verdict(run));
   std::string text;
   for (const FindingId id : {FindingId::regression, FindingId::outlier, FindingId::cliff}) {
     const auto count = std::ranges::count(run.findings, id, &Finding::id);
@@ -123,7 +131,7 @@ Markup finding_cards(const Run& run) {
   const auto add = [&](Finding finding, const std::string& subject) {
     if (count++ >= most_cards) return;
     drop_repeated_step(finding, last_step);
-    (count <= open_cards ? open : folded) += card(finding, subject);
+    (count <= open_cards ? open : folded) += card(run, finding, subject);
   };
   for (const Finding& finding : run.findings) add(finding, "");
   if (!is_comparison(run)) {
