@@ -32,7 +32,6 @@ struct Compiled {
 struct SourceLine {
   std::size_t source = 0;  ///< Index into Run::sources.
   int line = 0;
-  std::optional<SourceLine> declaration{};  ///< Where the kernel begins; it has no counts.
   Counts counts{};
 };
 
