@@ -6,8 +6,12 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "C++ flags of a Release 
 project(headroom VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "How fast a GPU can go, how close a kernel is, and why it is not closer")
 
-option(HEADROOM_PROGRAM "Build the program as well as headroom::kernels" ${PROJECT_IS_TOP_LEVEL})
-option(HEADROOM_TESTS "Define the test targets" ${HEADROOM_PROGRAM})
+option(HEADROOM_PROGRAM "Build the program and headroom::headroom, not only headroom::kernels"
+       ${PROJECT_IS_TOP_LEVEL})
+if(PROJECT_IS_TOP_LEVEL)
+  option(HEADROOM_TESTS "Define the test targets" ${HEADROOM_PROGRAM})
+endif()
+option(HEADROOM_ANY_GPU "Build for every GPU, and not just those of this machine" OFF)
 option(HEADROOM_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -27,10 +31,12 @@ if(HEADROOM_PROGRAM)
   find_package(CLI11 REQUIRED)
   find_package(fmt REQUIRED)
   find_package(nlohmann_json REQUIRED)
-  foreach(layer model record diagnose measure report backends inspect trace workflows cli)
-    if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
-      add_subdirectory(src/${layer})
-    endif()
+  set(headroom_layers model record diagnose measure report backends inspect trace workflows)
+  if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/trace/CMakeLists.txt)
+    list(REMOVE_ITEM headroom_layers trace)
+  endif()
+  foreach(layer ${headroom_layers} cli)
+    add_subdirectory(src/${layer})
   endforeach()
 endif()
 
@@ -40,3 +46,6 @@ if(HEADROOM_TESTS)
 endif()
 
 include(cmake/install.cmake)
+if(PROJECT_IS_TOP_LEVEL AND HEADROOM_PROGRAM)
+  include(cmake/package.cmake)
+endif()

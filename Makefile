@@ -5,16 +5,18 @@ JOBS = $(shell nproc)
 WERROR = OFF
 INSTALL_PACKAGES = yes
 CUDA =
+ANY_GPU = OFF
 CMAKE_FLAGS =
 ARGS =
 
 # Everything but the program's own output goes to standard error.
 need = $(if $(filter yes,$(INSTALL_PACKAGES)),scripts/install-packages $(1) >&2)
 configure = cmake -S . -B '$(BUILD)' -G Ninja -DHEADROOM_TESTS=$(1) -DHEADROOM_WERROR=$(WERROR) \
-	$(if $(CUDA),-DHEADROOM_CUDA=$(CUDA),-UHEADROOM_CUDA) $(CMAKE_FLAGS) >&2
+	-DHEADROOM_ANY_GPU=$(ANY_GPU) $(if $(CUDA),-DHEADROOM_CUDA=$(CUDA),-UHEADROOM_CUDA) \
+	$(CMAKE_FLAGS) >&2
 compile = cmake --build '$(BUILD)' --parallel $(JOBS) --target $(1) >&2
 
-.PHONY: all run test lint install clean
+.PHONY: all run test lint install package clean
 .NOTPARALLEL:
 
 all:
@@ -38,6 +40,11 @@ lint:
 
 install: all
 	@cmake --install '$(BUILD)' --prefix '$(PREFIX)'
+
+package: ANY_GPU = ON
+package: all
+	@$(call need,package)
+	@cpack --config '$(BUILD)/CPackConfig.cmake' >&2
 
 clean:
 	@test ! -e '$(BUILD)/build.ninja' || cmake --build '$(BUILD)' --target clean

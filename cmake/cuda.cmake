@@ -15,6 +15,11 @@ endfunction()
 # The GPUs that are present, if nvcc knows them all. Otherwise a set that runs on any GPU: the
 # driver compiles the newest PTX that the GPU can take.
 function(headroom_choose_architectures result)
+  set(${result} "${headroom_oldest_gpu}-virtual;80-virtual;90" PARENT_SCOPE)
+  if(HEADROOM_ANY_GPU)
+    return()
+  endif()
+
   execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
                   OUTPUT_VARIABLE capabilities RESULT_VARIABLE status ERROR_QUIET TIMEOUT 20)
   execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE known)
@@ -22,7 +27,6 @@ function(headroom_choose_architectures result)
   string(REPLACE "." "" capabilities "${capabilities}")
   list(REMOVE_DUPLICATES capabilities)
 
-  set(${result} "${headroom_oldest_gpu}-virtual;80-virtual;90" PARENT_SCOPE)
   set(present "")
   foreach(gpu IN LISTS capabilities)
     if(NOT known MATCHES "sm_${gpu}\n" AND gpu GREATER headroom_oldest_gpu)

@@ -24,6 +24,7 @@ foreach(layer kernels model record diagnose measure report backends inspect trac
 endforeach()
 target_link_libraries(kernels_tests PRIVATE hwy::hwy OpenMP::OpenMP_CXX)
 target_link_libraries(backends_tests PRIVATE hwy::hwy)
+target_link_libraries(workflows_tests PRIVATE OpenMP::OpenMP_CXX)
 
 # Scripts that drive the program, whose path is their argument. Status 77 means skipped.
 file(GLOB_RECURSE scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.sh)
