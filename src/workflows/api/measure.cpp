@@ -152,6 +152,7 @@ Run measure(const std::vector<Candidate>& candidates, const Workload& workload,
   for (std::size_t i = 0; i < candidates.size(); ++i) {
     Result& row = run.results.at(i);
     row.error.reset();  // A caller's check says only yes or no.
+    row.written = work.written;
   }
   diagnose(run);
   return run;
