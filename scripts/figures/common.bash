@@ -42,7 +42,7 @@ count_regressions() {
     for ((after = 1; after <= $3; ++after)); do
       ((before != after)) || continue
       "$HEADROOM" compare "$RESULTS/$1$before.json" "$RESULTS/$2$after.json" --json pair.json >pair.txt
-      ! grep -qF '"id":"regression"' pair.json || found=$((found + 1))
+      ! grep -qE '"id": ?"regression"' pair.json || found=$((found + 1))
     done
   done
   echo "$found of $(($3 * ($3 - 1))) pairs"

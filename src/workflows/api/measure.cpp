@@ -153,6 +153,7 @@ Run measure(const std::vector<Candidate>& candidates, const Workload& workload,
     Result& row = run.results.at(i);
     row.error.reset();  // A caller's check says only yes or no.
     row.written = work.written;
+    row.findings.clear();
   }
   diagnose(run);
   return run;
