@@ -69,13 +69,13 @@ std::string heat_verdict(const Run& run, RaceRows heat) {
     text = fmt::format("{} is the fastest, {} the speed of {}: {}.", best.impl,
                        speed_in(heat, best), first.impl, time_and_share(best));
   } else if (others + 1 < std::ssize(heat)) {
-    text += " No other line with its output is clearly faster.";
+    text += " No other launch with its output is clearly faster.";
   } else {
     text += first_step(run, first);
   }
   if (others == 0) return text;
   return fmt::format("{} {} a different output.", text,
-                     counted(others, "line") + (others == 1 ? " gives" : " give"));
+                     counted(others, "launch line") + (others == 1 ? " gives" : " give"));
 }
 
 std::string sweep_verdict(const Run& run) {
@@ -134,12 +134,12 @@ std::string memory_fact(const Result& row) {
 
 std::string roofline_fact(const Result& row, const DeviceRecord& device) {
   if (!(row.flops > Flops{0} && row.bytes > Bytes{0})) return "";
-  const std::string text = rounded(row.flops->value / row.bytes->value) + " FLOP/B";
+  std::string text = rounded(row.flops->value / row.bytes->value) + " FLOP/B";
   const MathUnit unit = busiest_unit(row, device.peaks);
   const auto math = math_roof(device, unit, row.clock);
   const auto dram = dram_roof(device, {});
   if (!math || !dram) return text;
-  return fmt::format("{}; the {} roof meets DRAM's at {}", text, title_of(unit),
+  return fmt::format("{}; the {} roof meets DRAM's at {} FLOP/B", text, title_of(unit),
                      rounded(math->rate.value / dram->rate.value));
 }
 

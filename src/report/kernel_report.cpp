@@ -99,13 +99,18 @@ std::string kernels_table(const Run& run, const Terminal& terminal) {
                      terminal);
 }
 
+std::string quoted_code(std::string_view code, const Terminal& terminal, std::string_view lead) {
+  constexpr std::size_t longest = 200;
+  return wrap(cut_to(trimmed(code), longest), terminal, lead);
+}
+
 std::string finding_with_line(const Run& run, Finding finding, const std::string& whose,
                               const Terminal& terminal) {
   const std::string caption = caption_of(run, finding, whose);
   const auto code = source_line(run, path_of(run, finding), finding.line.value_or(0));
   finding.line.reset();
   std::string text = render_finding(finding, terminal, caption);
-  if (code) text.insert(text.find('\n') + 1, clip(trimmed(*code), terminal, "    | "));
+  if (code) text.insert(text.find('\n') + 1, quoted_code(*code, terminal, "    | "));
   return text;
 }
 
@@ -154,8 +159,9 @@ std::string listing_section(const Run& run, const Result& row, const Terminal& t
     const std::string share = is_static(row) ? "" : fmt::format("{:3.0f}%  ", 100 * line.share);
     const std::string lead =
         fmt::format("{}{:5}  {}", line.findings.empty() ? ' ' : '>', line.number, share);
-    text += clip(trimmed(line.text), terminal, lead);
+    text += quoted_code(line.text, terminal, lead);
     std::vector<std::string> remarks;
+    remarks.reserve(line.remarks.size());
     for (const Remark& remark : line.remarks) remarks.push_back(remark.text);
     if (remarks.empty()) continue;
     text += wrap(joined(remarks, "; "), terminal, std::string(lead.size(), ' ') + "  = ");

@@ -115,10 +115,6 @@ std::string wrap(std::string_view text, const Terminal& terminal, std::string_vi
   return lines + '\n';
 }
 
-std::string clip(std::string_view text, const Terminal& terminal, std::string_view lead) {
-  return cut_to(printable(std::string(lead).append(text)), terminal.width) + '\n';
-}
-
 std::string cut_to(std::string_view text, std::size_t most) {
   if (width_of(text) <= most) return std::string(text);
   std::size_t end = 0;

@@ -49,9 +49,6 @@ std::string heading(std::string_view text, const Terminal& terminal);
 /// `text` broken at spaces to the terminal's width, with later lines indented to match `lead`.
 std::string wrap(std::string_view text, const Terminal& terminal, std::string_view lead = "  ");
 
-/// `text` after `lead` on one line, with its own spacing, cut to the terminal's width.
-std::string clip(std::string_view text, const Terminal& terminal, std::string_view lead);
-
 /// At most `most` characters, the last three of them dots if it had more.
 std::string cut_to(std::string_view text, std::size_t most);
 

@@ -105,6 +105,7 @@ void take_flag(Scanner& scanner, const Written& comment, Directions& directions)
   const std::size_t count = words_of_compiler_flag(word);
   if (count == 0) {
     std::vector<std::string> own;
+    own.reserve(lists.size() + singles.size());
     for (const auto& entry : lists) own.push_back(entry.first);
     for (const auto& entry : singles) own.push_back(entry.first);
     throw InputError(fmt::format("a comment cannot hold {}{}; it takes {} and nvcc's common flags",

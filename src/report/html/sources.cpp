@@ -81,7 +81,8 @@ Markup listing_of(const Run& run, const std::vector<AnnotatedLine>& lines) {
 Markup kernel_details(const Run& run, const Result& row, bool is_open) {
   Markup facts;
   if (!row.inspection->launch_line.empty()) {
-    facts += element("dt", "Line") + element("dd", element("samp", row.inspection->launch_line));
+    facts +=
+        element("dt", "As written") + element("dd", element("samp", row.inspection->launch_line));
   }
   for (const auto& [label, text] : facts_of(run, row)) {
     facts += element("dt", label) + element("dd", text);
