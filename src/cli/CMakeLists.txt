@@ -2,6 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(headroom ${sources})
 headroom_configure_target(headroom)
 target_link_libraries(headroom PRIVATE headroom_workflows CLI11::CLI11)
+headroom_compile_together(headroom commands *.cpp)
 
 # The program finds this as ../lib/headroom from its own folder, whether built or installed.
 if(TARGET headroom_inject)

@@ -6,4 +6,5 @@ find_library(HEADROOM_LIBCSV csv REQUIRED)
 target_link_libraries(headroom_record
   PRIVATE $<BUILD_INTERFACE:${HEADROOM_LIBCSV}> $<INSTALL_INTERFACE:headroom::libcsv>)
 
+headroom_compile_together(headroom_record runs *.cpp)
 headroom_compile_together(headroom_record import import/*.cpp EXCEPT magma_table)

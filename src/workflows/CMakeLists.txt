@@ -5,6 +5,7 @@ if(TARGET headroom_trace)
 endif()
 set_source_files_properties(new_run.cpp PROPERTIES
   COMPILE_DEFINITIONS HEADROOM_VERSION="${PROJECT_VERSION}")
+headroom_compile_together(headroom_workflows commands *.cpp EXCEPT "^(kernel|trace)")
 headroom_compile_together(headroom_workflows api api/*.cpp)
 
 # What other programs link: all of the public headers.
