@@ -52,6 +52,7 @@ struct Inspection {
   Counts counts{};                          ///< Totals. Without a launch, only the static ones.
   std::vector<SourceLine> lines{};          ///< By file and line.
   std::vector<std::string> uncounted{};     ///< Instructions whose work is missing from the counts.
+  std::optional<bool> was_compared{};       ///< Absent for the first launch of a heat.
   std::optional<OutputDifference> difference{};
   std::optional<Seconds> yardstick{};  ///< A plain kernel's time to read and write as many bytes.
 };

@@ -1,9 +1,17 @@
+include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+
 headroom_add_layer(inspect)
 target_link_libraries(headroom_inspect PUBLIC headroom_backends)
+if(HEADROOM_CUDA)
+  set_property(SOURCE no_cuda.cpp PROPERTY HEADER_FILE_ONLY ON)
+endif()
 
-# These files are tiny beside the headers that they share, and build much faster together.
-set_target_properties(headroom_inspect PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-foreach(folder compile launch ptx)
-  file(GLOB sources ${folder}/*.cpp)
-  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
+# The user's nvcc compiles the probes, from this text.
+set_property(SOURCE ptx/probes.cu PROPERTY HEADER_FILE_ONLY ON)
+headroom_embed(headroom_inspect probe_state_hpp ptx/probe_state.hpp)
+headroom_embed(headroom_inspect probes_cu ptx/probes.cu)
+
+headroom_compile_together(headroom_inspect own *.cpp process/*.cpp)
+foreach(folder compile cuda launch ptx)
+  headroom_compile_together(headroom_inspect ${folder} ${folder}/*.cpp)
 endforeach()

@@ -40,14 +40,6 @@ Result verified_row(Sampler& sampler, const Job& job, const Contender& contender
   return row;
 }
 
-void record_samples(Result& row, const Series& series) {
-  row.samples = series.times();
-  row.seconds = median(row.samples);
-  row.clocks = series.clocks();
-  if (!row.clocks.empty()) row.clock = median(row.clocks);
-  row.power = series.power;
-}
-
 // Only a GEMM's findings need the library's own kernel name and grid.
 void record_trace(Result& row, Device& device, const Launch& launch) {
   if (row.problem.op != Op::gemm) return;
@@ -59,6 +51,14 @@ void record_trace(Result& row, Device& device, const Launch& launch) {
 }
 
 }  // namespace
+
+void record_samples(Result& row, const Series& series) {
+  row.samples = series.times();
+  row.seconds = median(row.samples);
+  row.clocks = series.clocks();
+  if (!row.clocks.empty()) row.clock = median(row.clocks);
+  row.power = series.power;
+}
 
 JobOutcome run_job(Sampler& sampler, const Job& job, std::size_t first) {
   Device& device = sampler.device();

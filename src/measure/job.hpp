@@ -23,6 +23,9 @@ struct JobOutcome {
   std::vector<std::string> notes{};
 };
 
+/// Gives a row its times, clocks and power.
+void record_samples(Result& row, const Series& series);
+
 /// Picks each contender's fastest variant, verifies it, and races them. See Sampler::race.
 JobOutcome run_job(Sampler& sampler, const Job& job, std::size_t first = 0);
 

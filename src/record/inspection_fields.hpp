@@ -41,6 +41,7 @@ void visit_fields(auto& json, MaybeConst<Inspection> auto& inspection) {
   json.always("counts", inspection.counts);
   json.field("lines", inspection.lines);
   json.field("uncounted", inspection.uncounted);
+  json.field("was_compared", inspection.was_compared);
   json.field("difference", inspection.difference);
   json.field("yardstick", inspection.yardstick);
 }

@@ -1,12 +1,146 @@
 #include "workflows/kernel.hpp"
 
-namespace headroom {
+#include <fmt/core.h>
 
-Outcome inspect_kernels(const inspect::Request&, const std::optional<std::string>&,
-                        const SessionOptions&) {
-  return {};
+#include <sstream>
+
+#include "diagnose/diagnose.hpp"
+#include "headroom/error.hpp"
+#include "inspect/listing.hpp"
+#include "inspect/process/child.hpp"
+#include "inspect/runner.hpp"
+#include "inspect/supervisor.hpp"
+#include "measure/interrupt.hpp"
+#include "model/text.hpp"
+#include "record/run_json.hpp"
+#include "workflows/new_run.hpp"
+
+namespace headroom {
+namespace {
+
+using inspect::Entry;
+
+constexpr std::size_t most_troubles_noted = 10;
+
+/// A run with the GPU and its ceilings, and no rows.
+Run survey_in_child(const std::string& device, const SessionOptions& options) {
+  Run run;
+  const inspect::Ending ending = inspect::run_in_child(
+      [&](const inspect::Parent& parent) {
+        ChosenDevice chosen = choose_device(device);
+        Session session("kernel", std::move(chosen), options);
+        session.need_ceilings();
+        const Outcome outcome = std::move(session).finish();
+        if (outcome.failure) std::rethrow_exception(outcome.failure);
+        std::ostringstream json;
+        write_json(json, outcome.run);
+        parent.send(json.str());
+      },
+      [&](std::string_view json) { run = run_from_json(json); });
+  if (ending.kind == inspect::Ending::Kind::bad_input) throw InputError(ending.reason);
+  if (run.devices.empty()) {
+    throw UnavailableError(ending.reason + ". --static --gpu NAME shows what compiling alone can");
+  }
+  return run;
 }
-Outcome compile_kernels(const inspect::Request&, const DeviceRecord&) { return {}; }
-std::string list_kernels(const inspect::Request&) { return {}; }
+
+std::string launch_text(const Entry& entry) {
+  const std::string& set = entry.row.set;
+  return fmt::format("{} ({}{}{})", entry.row.impl, entry.planned->launch.origin,
+                     set.empty() ? "" : ", ", set);
+}
+
+/// Notes what went wrong, and diagnoses the rest.
+Outcome conclude(Run run, const inspect::Build& built, std::exception_ptr failure) {
+  std::vector<std::string> failures;
+  std::vector<std::string> notes;
+  for (const auto& heat : built.heats) {
+    for (const Entry& entry : heat) {
+      if (entry.state == Entry::State::failed) {
+        failures.push_back(launch_text(entry) + ": " + entry.trouble);
+        notes.push_back("Skipped " + failures.back());
+      } else if (entry.state == Entry::State::uncountable) {
+        notes.push_back(fmt::format("{} is timed but not counted. Of its instrumented copy: {}.",
+                                    launch_text(entry), entry.trouble));
+      }
+    }
+  }
+  for (const Result& row : run.results) {
+    const std::string note = fmt::format(
+        "The output of {} was not compared: it writes no buffer of the same type and length as the "
+        "first launch does.",
+        row.impl);
+    if (row.inspection->was_compared == false && std::ranges::count(notes, note) == 0)
+      notes.push_back(note);
+  }
+  if (notes.size() > most_troubles_noted) {
+    notes[most_troubles_noted] = fmt::format("And {} more.", notes.size() - most_troubles_noted);
+    notes.resize(most_troubles_noted + 1);
+  }
+  std::ranges::move(notes, std::back_inserter(run.notes));
+  run.sources = built.sources.files();
+  diagnose(run);
+
+  if (!failure && !failures.empty()) {
+    // With no row there is no report, and so no other place for them.
+    const std::size_t told =
+        std::min(failures.size(), run.results.empty() ? most_troubles_noted : 1);
+    const std::size_t more = failures.size() - told;
+    failures.resize(told);
+    failure = std::make_exception_ptr(InputError(
+        joined(failures, "\n") + (more == 0 ? "" : fmt::format(" ({} more skipped)", more))));
+  }
+  return {std::move(run), failure};
+}
+
+}  // namespace
+
+Outcome inspect_kernels(const inspect::Request& request, const std::optional<std::string>& device,
+                        const SessionOptions& options) {
+  const std::string name = device.value_or("cuda");
+  if (lowercase(trimmed(name)) == "cpu") {
+    throw InputError("a CUDA kernel needs a GPU; use --device cuda, or --static --gpu NAME");
+  }
+  Run run = new_run("kernel");
+  inspect::Build built;
+  std::exception_ptr failure;
+  try {
+    run = survey_in_child(name, options);
+    options.progress("compiling " + request.path, 0, 1);
+    built = inspect::build(request, run.devices.front(), inspect::Probes::with);
+    const auto open = [&] {
+      return inspect::open_runner(choose_device(name).device, built, request);
+    };
+    inspect::supervise(built.heats, open, options.progress, run.results);
+  } catch (const Interrupted&) {
+    run.interrupted = true;
+    run.notes.emplace_back("Interrupted: only what had finished is here.");
+  } catch (const UnavailableError& error) {
+    failure = std::current_exception();
+    run.notes.push_back(fmt::format("Stopped early: {}", error.what()));
+  }
+  return conclude(std::move(run), built, failure);
+}
+
+Outcome compile_kernels(const inspect::Request& request, const DeviceRecord& gpu) {
+  Run run = new_run("kernel");
+  run.devices.push_back(gpu);
+  const inspect::Build built = inspect::build(request, gpu, inspect::Probes::without);
+  if (built.heats.empty())
+    throw InputError(std::string(trimmed(inspect::kernel_listing(built.program))));
+  for (const auto& heat : built.heats) {
+    for (const Entry& entry : heat) {
+      if (entry.state == Entry::State::failed) continue;
+      run.results.push_back(built.row_of(entry, entry.tally, entry.inspection));
+    }
+  }
+  return conclude(std::move(run), built, nullptr);
+}
+
+std::string list_kernels(const inspect::Request& request) {
+  // Hopper has the most instructions, so a file for any GPU is likeliest to compile for it.
+  const inspect::Nvcc nvcc(inspect::architecture_for({9, 0}), request.compiler_flags);
+  return inspect::kernel_listing(inspect::compile_program(request, nvcc));
+}
 
 }  // namespace headroom

@@ -1,6 +1,7 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
+#include "backends/cuda/device_code/grid_stride.cuh"
 #include "backends/cuda/device_code/reference.hpp"
 #include "kernels/integer_math.hpp"
 
@@ -12,23 +13,6 @@ using kernels::ceil_div;
 
 constexpr std::uint64_t sample_seed = 0x5a;
 constexpr double worst_over_rms = 4;
-
-__device__ std::int64_t first_index() {
-  return std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
-}
-
-__device__ std::int64_t index_stride() { return std::int64_t{gridDim.x} * blockDim.x; }
-
-/// Launches a kernel that visits [0, count) from `first_index` in steps of `index_stride`.
-template <class... Parameters, class... Arguments>
-void launch_over(std::int64_t count, cudaStream_t stream, void (*kernel)(Parameters...),
-                 Arguments... arguments) {
-  constexpr int block_threads = 256;
-  constexpr std::int64_t most_blocks = 4096;
-  const std::int64_t needed = ceil_div(count, block_threads);
-  const auto blocks = static_cast<unsigned>(needed < most_blocks ? needed : most_blocks);
-  kernel<<<blocks, block_threads, 0, stream>>>(arguments...);
-}
 
 __device__ double value_at(Elements elements, std::int64_t index) {
   switch (elements.type) {
@@ -43,15 +27,6 @@ __device__ double value_at(Elements elements, std::int64_t index) {
     default:
       return static_cast<const float*>(elements.data)[index];
   }
-}
-
-/// SplitMix64, which can jump straight to any index.
-__device__ std::uint64_t random_bits(std::uint64_t seed, std::int64_t index) {
-  constexpr int seed_shift = 48;  // Past any index, so that two seeds share no values.
-  std::uint64_t bits = ((seed << seed_shift) + index + 1) * 0x9e3779b97f4a7c15;
-  bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
-  bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
-  return bits ^ (bits >> 31);
 }
 
 /// The bit pattern of element `index` of a random array.

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "inspect/entry.hpp"
+#include "inspect/sources.hpp"
+
+namespace headroom::inspect {
+
+/// All that can be made of a request before a GPU runs it. It refers to the request.
+struct Build {
+  Program program{};
+  Sources sources{};
+  std::vector<std::vector<Entry>> heats{};
+  std::string cubin{};
+  ptx::Instrumented instrumented{};
+  std::string instrumented_cubin{};  ///< Empty if there is no copy that counts.
+
+  /// The entry's row, with `tally` as its counts.
+  Result row_of(const Entry& entry, const ptx::Tally& tally, Inspection inspection) const;
+};
+
+enum class Probes { without, with };
+
+/// "sm_90a": with the instructions that only this GPU has, where it has some.
+std::string architecture_for(Capability capability);
+
+/// Throws InputError if the file does not compile. A launch that does not suit it is a failed
+/// entry. With no launch line there is an entry for each kernel.
+Build build(const Request& request, const DeviceRecord& gpu, Probes probes);
+
+}  // namespace headroom::inspect

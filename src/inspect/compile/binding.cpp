@@ -1,0 +1,200 @@
+#include "inspect/compile/binding.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "headroom/error.hpp"
+#include "model/format.hpp"
+#include "model/occupancy.hpp"
+#include "model/text.hpp"
+
+namespace headroom::inspect {
+namespace {
+
+using Takes = Parameter::Kind;
+
+std::string bytes_of(auto value) {
+  std::string bytes(sizeof value, '\0');
+  std::memcpy(bytes.data(), &value, sizeof value);
+  return bytes;
+}
+
+std::string real_bytes(double value, Number number) {
+  if (number == Number::f64) return bytes_of(value);
+  if (number == Number::f16) return bytes_of(static_cast<_Float16>(value));
+  const auto bits = std::bit_cast<std::uint32_t>(static_cast<float>(value));
+  if (number == Number::f32) return bytes_of(bits);
+  return bytes_of(static_cast<std::uint16_t>((bits + 0x7fffU + (bits >> 16 & 1U)) >> 16));
+}
+
+bool holds(const Parameter& parameter, std::int64_t value) {
+  if (parameter.bytes >= 8) return true;
+  const std::int64_t span = std::int64_t{1} << (8 * parameter.bytes);
+  const bool is_signed =
+      parameter.number && !parameter.type.starts_with("unsigned") && parameter.type != "bool";
+  return value >= -span / 2 && value < (is_signed ? span / 2 : span);
+}
+
+/// Bytes can stand for anything, and signedness does not matter to a buffer.
+bool can_point_to(const Parameter& parameter, Number given) {
+  if (!parameter.number || size_of(*parameter.number) == 1 || size_of(given) == 1) return true;
+  if (is_real(*parameter.number) || is_real(given)) return parameter.number == given;
+  return size_of(*parameter.number) == size_of(given);
+}
+
+std::string wanted_text(const Parameter& parameter) {
+  const std::string type = parameter.type.empty() ? "" : " (" + parameter.type + ")";
+  switch (parameter.kind) {
+    case Takes::pointer:
+      return fmt::format("a buffer, such as {}[n]", parameter.number ? parameter.type : "float");
+    case Takes::word:
+      return "a buffer or a whole number";
+    case Takes::real:
+      return "a number" + type;
+    case Takes::integer:
+      return fmt::format("a whole number of {} bits{}", 8 * parameter.bytes, type);
+    default:
+      return fmt::format("{} bytes of members in braces{}, such as {{n, 1.0f}}", parameter.bytes,
+                         type);
+  }
+}
+
+/// Each returns the parameter's bytes, or nothing if the argument does not suit it.
+struct Packer {
+  const Parameter& parameter;
+  Binding& binding;
+
+  using Packed = std::optional<std::string>;
+
+  std::string address_of(const Buffer& buffer, std::size_t offset) const {
+    binding.buffers.push_back({buffer, binding.parameters.size(), offset});
+    return bytes_of(std::uint64_t{0});
+  }
+
+  Packed operator()(const Buffer& buffer) const {
+    const bool suits =
+        parameter.kind == Takes::word ||
+        (parameter.kind == Takes::pointer && can_point_to(parameter, buffer.type.number));
+    return suits ? Packed(address_of(buffer, 0)) : std::nullopt;
+  }
+
+  Packed operator()(double value) const {
+    return parameter.kind == Takes::real ? Packed(real_bytes(value, *parameter.number))
+                                         : std::nullopt;
+  }
+
+  Packed operator()(std::int64_t value) const {
+    if (parameter.kind == Takes::real) return (*this)(static_cast<double>(value));
+    if (parameter.kind == Takes::aggregate || (parameter.kind == Takes::pointer && value != 0) ||
+        !holds(parameter, value)) {
+      return std::nullopt;
+    }
+    std::string bytes = bytes_of(parameter.type == "bool" ? std::int64_t{value != 0} : value);
+    bytes.resize(static_cast<std::size_t>(parameter.bytes));
+    return bytes;
+  }
+
+  Packed operator()(const std::vector<Member>& members) const {
+    std::string bytes;
+    std::size_t alignment = 1;
+    const auto pad_to = [&](std::size_t size) {
+      bytes.resize((bytes.size() + size - 1) / size * size);
+    };
+    for (const Member& member : members) {
+      std::visit(
+          [&]<class Value>(const Value& value) {
+            constexpr bool is_buffer = std::is_same_v<Value, Buffer>;
+            constexpr std::size_t size = is_buffer ? sizeof(void*) : sizeof(Value);
+            alignment = std::max(alignment, size);
+            pad_to(size);
+            if constexpr (is_buffer) {
+              bytes += address_of(value, bytes.size());
+            } else {
+              bytes += bytes_of(value);
+            }
+          },
+          member.value);
+    }
+    pad_to(alignment);
+    const bool suits = parameter.kind == Takes::aggregate && std::ssize(bytes) == parameter.bytes;
+    return suits ? Packed(bytes) : std::nullopt;
+  }
+};
+
+std::string extent_text(const std::array<std::int64_t, 3>& sizes) {
+  return fmt::format("({}, {}, {})", sizes[0], sizes[1], sizes[2]);
+}
+
+void require_within(const char* what, const std::array<std::int64_t, 3>& sizes,
+                    const std::array<std::int64_t, 3>& most) {
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    if (sizes[i] >= 1 && sizes[i] <= most[i]) continue;
+    throw InputError(fmt::format("the {} {} is illegal: its {} must be from 1 to {}", what,
+                                 extent_text(sizes), "xyz"[i], most[i]));
+  }
+}
+
+/// The threads in a block that `__launch_bounds__` allows.
+double bounded_threads(const ptx::Function& kernel, double otherwise) {
+  const std::size_t at = kernel.attributes.find(".maxntid");
+  if (at == std::string_view::npos) return otherwise;
+  const std::string_view rest = kernel.attributes.substr(at + sizeof ".maxntid");
+  double threads = 1;
+  for (const auto size : split(rest.substr(0, rest.find('.')), ',')) {
+    threads *= static_cast<double>(ptx::integer_in(size).value_or(1));
+  }
+  return threads;
+}
+
+}  // namespace
+
+Binding bind_arguments(const KernelLaunch& launch, const Signature& signature) {
+  if (launch.arguments.size() != signature.parameters.size()) {
+    throw InputError(fmt::format("the launch has {} argument{}, but {} takes {}; start from {}",
+                                 launch.arguments.size(), launch.arguments.size() == 1 ? "" : "s",
+                                 signature.declared, signature.parameters.size(),
+                                 signature.starter_line()));
+  }
+  Binding binding;
+  for (std::size_t i = 0; i < launch.arguments.size(); ++i) {
+    const Parameter& parameter = signature.parameters[i];
+    auto bytes = std::visit(Packer{parameter, binding}, launch.arguments[i].value);
+    if (!bytes) {
+      throw InputError(fmt::format("argument {} is {}, but there {} takes {}", i + 1,
+                                   in_quotes(launch.arguments[i].text), signature.declared,
+                                   wanted_text(parameter)));
+    }
+    binding.parameters.push_back(std::move(*bytes));
+  }
+  return binding;
+}
+
+void require_legal(const LaunchShape& shape, const ptx::Function& kernel, const DeviceRecord& gpu) {
+  constexpr std::int64_t most_threads = 1024;
+  require_within("grid", shape.grid, {2147483647, 65535, 65535});
+  require_within("block", shape.block, {most_threads, most_threads, 64});
+  const double threads = threads_per_block(shape);
+  if (const double most = bounded_threads(kernel, most_threads); threads > most) {
+    throw InputError(fmt::format(
+        "the block {} has {} threads, but {} at most {}", extent_text(shape.block), threads,
+        most < most_threads ? "the kernel's __launch_bounds__ allow" : "a block can have", most));
+  }
+  if (shape.shared_memory < Bytes{0}) throw InputError("the size of shared memory is negative");
+  const auto occupancy = occupancy_of(gpu.spec, shape);
+  if (!occupancy || occupancy->blocks_per_sm > 0) return;
+  if (occupancy->scarce == Scarce::shared_memory) {
+    throw InputError(
+        fmt::format("a block needs {} of shared memory, more than an SM of the {} has "
+                    "to give; ask for less",
+                    to_text(*shape.shared_memory), gpu.name));
+  }
+  throw InputError(
+      fmt::format("{} threads of {} registers each do not fit on an SM; use a smaller block, or "
+                  "__launch_bounds__({})",
+                  threads, *shape.registers, threads));
+}
+
+}  // namespace headroom::inspect

@@ -1,0 +1,176 @@
+#include "inspect/compile/nvcc.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <ostream>
+
+#include "headroom/error.hpp"
+#include "measure/interrupt.hpp"
+#include "model/text.hpp"
+#include "record/files.hpp"
+
+namespace headroom::inspect {
+namespace {
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+std::string find_nvcc() {
+  std::vector<std::string> candidates{variable("CUDACXX")};
+  const std::string path = variable("PATH");
+  for (const std::string_view folder : split(path, ':')) {
+    if (!folder.empty()) candidates.push_back(std::string(folder) + "/nvcc");
+  }
+  for (const std::string& home :
+       {variable("CUDA_HOME"), variable("CUDA_PATH"), std::string("/usr/local/cuda")}) {
+    if (!home.empty()) candidates.push_back(home + "/bin/nvcc");
+  }
+  for (const std::string& candidate : candidates) {
+    if (access(candidate.c_str(), X_OK) == 0) return candidate;
+  }
+  throw UnavailableError("no nvcc was found; install the CUDA toolkit, or put its nvcc on PATH");
+}
+
+bool is_inert(std::string_view word, std::string_view also = "") {
+  return std::ranges::all_of(word, [&](char c) {
+    return is_letter(c) || is_digit(c) || contains("_-+=./:", {&c, 1}) || contains(also, {&c, 1});
+  });
+}
+
+/// Returns whether it succeeded.
+bool spawn(std::vector<std::string> command, const std::string& log) {
+  std::vector<char*> words;
+  words.reserve(command.size() + 1);
+  for (std::string& word : command) words.push_back(word.data());
+  words.push_back(nullptr);
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT | O_TRUNC,
+                                   0600);
+  posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
+  pid_t id = 0;
+  const int error = posix_spawn(&id, words[0], &files, nullptr, words.data(), environ);
+  posix_spawn_file_actions_destroy(&files);
+  if (error != 0) {
+    throw UnavailableError(fmt::format("cannot run {}: {}", command[0], std::strerror(error)));
+  }
+  int status = 0;
+  while (waitpid(id, &status, 0) < 0 && errno == EINTR) {
+  }
+  throw_if_interrupted();
+  return status == 0;
+}
+
+std::vector<std::string> with(std::vector<std::string> words,
+                              const std::vector<std::string>& more) {
+  words.insert(words.end(), more.begin(), more.end());
+  return words;
+}
+
+/// A file may hold far more kernels than are launched.
+std::vector<std::string> assembling(const std::vector<std::string>& kernels) {
+  std::vector<std::string> words{"-cubin", "-Xptxas=-v"};
+  std::vector<std::string> entries;
+  for (const std::string& kernel : kernels) {
+    if (!is_inert(kernel)) return words;
+    entries.push_back("--entry=" + kernel);
+  }
+  constexpr std::size_t longest_argument = 30'000;
+  const std::string list = joined(entries, ",");
+  if (!list.empty() && list.size() < longest_argument) words.push_back("-Xptxas=" + list);
+  return words;
+}
+
+}  // namespace
+
+Nvcc::Nvcc(const std::string& architecture, const std::vector<std::string>& flags)
+    : program_(find_nvcc()), architecture_(architecture) {
+  std::string folder = std::filesystem::temp_directory_path() / "headroom-XXXXXX";
+  if (mkdtemp(folder.data()) == nullptr) {
+    throw UnavailableError(
+        fmt::format("cannot make {}: {}; set TMPDIR to a folder that you can write to", folder,
+                    std::strerror(errno)));
+  }
+  folder_ = folder;
+  try {
+    for (const std::string& flag : flags) add_flag(flag);
+  } catch (...) {
+    std::filesystem::remove_all(folder_);
+    throw;
+  }
+}
+
+Nvcc::~Nvcc() {
+  std::error_code ignored;
+  std::filesystem::remove_all(folder_, ignored);
+}
+
+void Nvcc::add_flag(const std::string& flag) {
+  if (flag.starts_with("-D") && !is_inert(flag)) {
+    std::string definition = flag.substr(2);
+    std::ranges::replace(definition, '\n', ' ');
+    if (const auto equals = definition.find('='); equals != std::string::npos)
+      definition[equals] = ' ';
+    definitions_ += "#define " + definition + '\n';
+  } else if (flag.starts_with("-I") && !is_inert(flag)) {
+    const auto link = folder_ / fmt::format("include{}", flags_.size());
+    std::filesystem::create_directory_symlink(resolved_path(flag.substr(2)), link);
+    flags_.push_back("-I" + link.string());
+  } else if (!is_inert(flag, ",")) {
+    throw InputError(fmt::format(
+        "nvcc would hand {} to a shell; use only letters, digits and _-+=./:, in that flag",
+        in_quotes(flag)));
+  } else if (flag.starts_with("-arch=sm_")) {
+    architecture_ = flag.substr(flag.find('=') + 1);
+  } else if (flag.starts_with("-ccbin=") || contains(flag, "-allow-unsupported-compiler")) {
+    host_compiler_.push_back(flag);
+  } else if (!flag.starts_with("-arch=") && !flag.starts_with("-gencode=")) {
+    flags_.push_back(flag);  // Those name GPUs by the list, and only one is wanted here.
+  }
+}
+
+Nvcc::Output Nvcc::run(const std::string& file, const std::string& content,
+                       std::vector<std::string> arguments) const {
+  const std::string input = folder_ / file;
+  write_file(input, [&](std::ostream& out) { out << content; });
+  arguments = with({program_, "-arch=" + architecture_, "-w", input, "-o", input + ".out"},
+                   with(std::move(arguments), host_compiler_));
+  Output output{.succeeded = spawn(std::move(arguments), input + ".log")};
+  output.log = read_file(input + ".log");
+  for (std::size_t at = 0; (at = output.log.find(input, at)) != std::string::npos;) {
+    output.log.replace(at, input.size(), file);
+  }
+  if (output.succeeded) output.product = read_file(input + ".out");
+  return output;
+}
+
+Nvcc::Output Nvcc::to_ptx(const std::string& name, const std::string& source) const {
+  return run(name + ".cu", definitions_ + source, with({"-ptx", "-lineinfo"}, flags_));
+}
+
+Nvcc::Output Nvcc::to_cubin(const std::string& name, const std::string& ptx,
+                            const std::vector<std::string>& kernels) const {
+  return run(name + ".ptx", ptx, with(assembling(kernels), flags_));
+}
+
+Nvcc::Output Nvcc::own_to_ptx(const std::string& name, const std::string& source) const {
+  return run(name + ".cu", source, {"-ptx", "-rdc=true", "-std=c++17"});
+}
+
+Nvcc::Output Nvcc::own_to_cubin(const std::string& name, const std::string& ptx,
+                                const std::vector<std::string>& kernels) const {
+  return run(name + ".ptx", ptx, assembling(kernels));
+}
+
+}  // namespace headroom::inspect

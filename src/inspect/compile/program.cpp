@@ -1,0 +1,240 @@
+#include "inspect/compile/program.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "headroom/error.hpp"
+#include "inspect/compile/binding.hpp"
+#include "model/text.hpp"
+#include "record/files.hpp"
+
+namespace headroom::inspect {
+namespace {
+
+constexpr std::string_view marker = "headroom_launch_";
+constexpr std::size_t most_log_lines = 40;
+constexpr std::size_t most_names_listed = 8;
+
+std::string instance_of(const KernelLaunch& launch) {
+  return launch.name + launch.template_arguments;
+}
+
+[[noreturn]] void fail_to_compile(const std::string& path, std::string_view log) {
+  std::string message = fmt::format("{} does not compile:", in_quotes(path));
+  std::size_t count = 0;
+  for (std::size_t at = 0; at < log.size() && count < most_log_lines;) {
+    const std::string_view line = log.substr(at, log.find('\n', at) - at);
+    at += line.size() + 1;
+    if (trimmed(line).empty() || contains(line, "detected in the compilation of") ||
+        line.starts_with("ptxas info") || contains(line, " from kernel.cu:")) {
+      continue;
+    }
+    message.append("\n").append(line);
+    ++count;
+  }
+  throw InputError(message);
+}
+
+/// The error that the line `name` led to: with its place, if that is in the user's code.
+std::string error_from(std::string_view log, const std::string& name) {
+  const std::size_t error = log.rfind(": error", log.find('\n', log.find(name)));
+  const std::size_t start = log.rfind('\n', error) + 1;
+  const std::string_view line = log.substr(start, log.find('\n', start) - start);
+  return std::string(line.starts_with(name) ? line.substr(line.find(": ", line.find("error")) + 2)
+                                            : line);
+}
+
+/// A variable that holds the kernel's address makes the compiler instantiate it, and shows in the
+/// PTX which symbol that became.
+std::string marker_for(const KernelLaunch& launch, std::size_t number) {
+  return fmt::format("__device__ void* {}{} = (void*){};", marker, number, instance_of(launch));
+}
+
+/// A launch from the host makes the compiler deduce a template's arguments.
+std::string call_for(const KernelLaunch& launch, std::size_t number) {
+  std::vector<std::string> arguments;
+  for (const Argument& argument : launch.arguments) {
+    if (const auto* buffer = std::get_if<Buffer>(&argument.value)) {
+      arguments.push_back(fmt::format("({}*)0", buffer->type.name));
+    } else if (std::holds_alternative<double>(argument.value)) {
+      arguments.emplace_back(contains(lowercase(argument.text), "f") ? "1.0f" : "1.0");
+    } else {
+      arguments.emplace_back(std::holds_alternative<std::int64_t>(argument.value) ? "0" : "{}");
+    }
+  }
+  return fmt::format("void {}{}() {{ {}<<<1, 1>>>({}); }}", marker, number, launch.name,
+                     joined(arguments, ", "));
+}
+
+class Compilation {
+ public:
+  Compilation(const Request& request, const Nvcc& nvcc) : nvcc_(nvcc), program_{request.path} {
+    for (const Heat& heat : request.heats) {
+      for (const PlannedLaunch& planned : heat) launches_.push_back(&planned.launch);
+    }
+  }
+
+  Program run() && {
+    if (is_ptx_file(program_.path)) {
+      take(read_file(program_.path));
+      return std::move(program_);
+    }
+    add_lines(marker_for, [](const KernelLaunch& one) { return !one.template_arguments.empty(); });
+    compile();
+    const auto is_missing = [&](const KernelLaunch& launch) {
+      return launch.template_arguments.empty() && !program_.refusals.contains(launch.name) &&
+             std::ranges::none_of(program_.kernels, [&](const Signature& kernel) {
+               return kernel.answers_to(launch.name) && kernel.instance == kernel.name;
+             });
+    };
+    if (add_lines(call_for, is_missing)) compile();
+    return std::move(program_);
+  }
+
+ private:
+  struct Line {
+    std::string instance;
+    std::string code;
+  };
+
+  bool add_lines(auto code_for, auto is_wanted) {
+    const std::size_t before = lines_.size();
+    std::map<std::string, bool> seen;
+    for (const KernelLaunch* launch : launches_) {
+      if (!is_wanted(*launch) || !seen.emplace(code_for(*launch, 0), true).second) continue;
+      lines_.emplace(fmt::format("{}{}", marker, next_),
+                     Line{instance_of(*launch), code_for(*launch, next_)});
+      ++next_;
+    }
+    return lines_.size() > before;
+  }
+
+  std::string source() const {
+    const std::string path = resolved_path(program_.path);
+    if (path.find_first_of("\"\n") != std::string::npos) {
+      throw InputError(in_quotes(path) + " has a quote or a line break in its name; rename it");
+    }
+    std::string text = fmt::format("#include \"{}\"\n", path);
+    for (const auto& [name, line] : lines_) {
+      text += fmt::format("#line 1 \"{}.cu\"\n{}\n", name, line.code);
+    }
+    return text;
+  }
+
+  /// A launch that the compiler refuses is left out, so that the others can run.
+  void compile() {
+    for (;;) {
+      Nvcc::Output output = nvcc_.to_ptx("kernel", source());
+      if (output.succeeded) return take(std::move(output.product));
+      const auto refused = std::erase_if(lines_, [&](const auto& named) {
+        if (!contains(output.log, named.first + ".cu")) return false;
+        program_.refusals[named.second.instance] = error_from(output.log, named.first + ".cu");
+        return true;
+      });
+      if (refused == 0) fail_to_compile(program_.path, output.log);
+      if (lines_.empty() && program_.module.text) return;
+    }
+  }
+
+  void take(std::string ptx) {
+    program_.module = ptx::parse_module(ptx);
+    bool has_markers = false;
+    for (const ptx::Variable& variable : program_.module.variables) {
+      const auto line = lines_.find(std::string(variable.name));
+      if (line == lines_.end()) continue;
+      program_.symbols[line->second.instance] = variable.initializer;
+      // A kernel whose address is taken is assembled and loaded as one that the GPU may launch.
+      const auto at = static_cast<std::size_t>(variable.name.data() - program_.module.text->data());
+      ptx.replace(ptx.rfind('\n', at) + 1, 2, "//");
+      has_markers = true;
+    }
+    if (has_markers) program_.module = ptx::parse_module(std::move(ptx));
+    program_.kernels.clear();
+    for (const ptx::Function& function : program_.module.functions) {
+      if (function.is_kernel) program_.kernels.push_back(signature_of(function));
+    }
+  }
+
+  const Nvcc& nvcc_;
+  Program program_;
+  std::vector<const KernelLaunch*> launches_;
+  std::map<std::string, Line> lines_;
+  std::size_t next_ = 0;
+};
+
+std::string names_of(const std::vector<const Signature*>& kernels, std::string Signature::* name) {
+  std::vector<std::string> names;
+  for (const Signature* kernel : kernels) {
+    if (names.size() < most_names_listed) names.push_back(kernel->*name);
+  }
+  return joined(names, ", ") + (kernels.size() > names.size() ? " and more" : "");
+}
+
+/// 0 if the arguments do not suit it, and more the better that they do.
+std::size_t fit_of(const KernelLaunch& launch, const Signature& kernel) {
+  try {
+    std::size_t fit = kernel.name == launch.name ? 2 : 1;
+    for (const BufferUse& use : bind_arguments(launch, kernel).buffers) {
+      if (kernel.parameters[use.parameter].type == use.buffer.type.name) fit += 2;
+    }
+    return fit;
+  } catch (const InputError&) {
+    return 0;
+  }
+}
+
+}  // namespace
+
+bool is_ptx_file(const std::string& path) { return lowercase(path).ends_with(".ptx"); }
+
+const Signature& Program::kernel_for(const KernelLaunch& launch) const {
+  const std::string instance = instance_of(launch);
+  const auto symbol = symbols.find(instance);
+  std::vector<const Signature*> all;
+  std::map<std::size_t, std::vector<const Signature*>> by_fit;
+  for (const Signature& kernel : kernels) {
+    if (symbol != symbols.end() && kernel.symbol == symbol->second) return kernel;
+    all.push_back(&kernel);
+    if (launch.template_arguments.empty() ? kernel.answers_to(launch.name)
+                                          : kernel.instance == instance) {
+      by_fit[fit_of(launch, kernel)].push_back(&kernel);
+    }
+  }
+  if (!by_fit.empty()) {
+    const auto& [fit, best] = *by_fit.rbegin();
+    if (best.size() == 1) return *best.front();
+    throw InputError(fmt::format("the arguments suit {} of {}; make the launch match one",
+                                 fit == 0 ? "none" : "each", names_of(best, &Signature::declared)));
+  }
+  const std::string reason = refusals.contains(instance) ? refusals.at(instance) : "";
+  const bool is_unknown = reason.empty() || reason.starts_with("identifier \"" + launch.name + '"');
+  if (!is_unknown) {
+    const char* remedy = reason.starts_with("identifier") ? "; give it a value with --set"
+                         : contains(reason, "matches the argument list")
+                             ? "; check the arguments, and give the template's own in <>"
+                             : "";
+    throw InputError(fmt::format("{} does not compile: {}{}", instance, reason, remedy));
+  }
+  throw InputError(fmt::format("there is no kernel {}; the file has {}", in_quotes(instance),
+                               all.empty() ? "none" : names_of(all, &Signature::instance)));
+}
+
+Program compile_program(const Request& request, const Nvcc& nvcc) {
+  return Compilation(request, nvcc).run();
+}
+
+Assembled assemble(const Program& program, const std::vector<std::string>& symbols,
+                   const Nvcc& nvcc) {
+  Nvcc::Output output = nvcc.to_cubin("kernel", *program.module.text, symbols);
+  if (output.succeeded) return {std::move(output.product), std::move(output.log)};
+  constexpr std::string_view scratch = "kernel.ptx";
+  for (std::size_t at = 0;
+       is_ptx_file(program.path) && (at = output.log.find(scratch, at)) != std::string::npos;
+       at += program.path.size()) {
+    output.log.replace(at, scratch.size(), program.path);
+  }
+  fail_to_compile(program.path, output.log);
+}
+
+}  // namespace headroom::inspect

@@ -1,0 +1,144 @@
+#include "inspect/compile/signature.hpp"
+
+#include <cxxabi.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <memory>
+
+#include "model/text.hpp"
+
+namespace headroom::inspect {
+namespace {
+
+std::string without(std::string text, std::string_view part) {
+  for (std::size_t at = 0; (at = text.find(part, at)) != std::string::npos;)
+    text.erase(at, part.size());
+  return text;
+}
+
+/// Takes the parameters off the end of a declaration.
+std::vector<std::string> take_parameters(std::string& declaration) {
+  std::vector<std::string> types;
+  if (!declaration.ends_with(')')) return types;
+  int depth = 0;
+  for (std::size_t i = declaration.size(), end = i - 1; i-- > 0;) {
+    const char c = declaration[i];
+    depth += c == ')' || c == '>' ? 1 : c == '(' || c == '<' ? -1 : 0;
+    if (depth > 1 || (depth == 1 && c != ',')) continue;
+    types.emplace(types.begin(), trimmed(declaration.substr(i + 1, end - i - 1)));
+    end = i;
+    if (depth == 1) continue;
+    declaration.resize(i);
+    break;
+  }
+  return types;
+}
+
+std::optional<Number> number_named(std::string_view type) {
+  using enum Number;
+  static const std::map<std::string_view, Number> numbers{{"bool", u8},
+                                                          {"char", i8},
+                                                          {"signed char", i8},
+                                                          {"unsigned char", u8},
+                                                          {"uchar", u8},
+                                                          {"short", i16},
+                                                          {"unsigned short", u16},
+                                                          {"ushort", u16},
+                                                          {"int", i32},
+                                                          {"uint", u32},
+                                                          {"unsigned int", u32},
+                                                          {"long", i64},
+                                                          {"ulong", u64},
+                                                          {"long long", i64},
+                                                          {"unsigned long", u64},
+                                                          {"unsigned long long", u64},
+                                                          {"__half", f16},
+                                                          {"__nv_bfloat16", bf16},
+                                                          {"float", f32},
+                                                          {"double", f64}};
+  auto found = numbers.find(type);
+  if (found == numbers.end() && !type.empty() && type.back() >= '1' && type.back() <= '4') {
+    found = numbers.find(type.substr(0, type.size() - 1));
+  }
+  return found == numbers.end() ? std::nullopt : std::optional(found->second);
+}
+
+Parameter to_parameter(const ptx::Parameter& declared, std::string type) {
+  using enum Parameter::Kind;
+  for (const char* qualifier : {" const", " volatile", " restrict"})
+    type = without(type, qualifier);
+  const bool is_pointer = contains(type, "(*)") || type.ends_with('*');
+  if (type.ends_with('*')) type.pop_back();
+  Parameter parameter{.bytes = declared.bytes, .type = type, .number = number_named(type)};
+  if (type.empty() && declared.type.starts_with('f')) {
+    parameter.number = declared.bytes == sizeof(float) ? Number::f32 : Number::f64;
+  }
+  const bool is_single = parameter.number && size_of(*parameter.number) == declared.bytes;
+  if (is_pointer) {
+    parameter.kind = pointer;
+  } else if (is_single) {
+    parameter.kind = is_real(*parameter.number) ? real : integer;
+  } else if (declared.type == "b8") {
+    parameter.kind = aggregate;
+  } else {
+    parameter.kind = type.empty() && declared.bytes == sizeof(void*) ? word : integer;
+  }
+  return parameter;
+}
+
+std::string starter_argument(const Parameter& parameter) {
+  using enum Parameter::Kind;
+  switch (parameter.kind) {
+    case pointer:
+      return (parameter.number ? parameter.type : "char") + "[n]";
+    case word:
+      return "float[n]";
+    case real:
+      return parameter.number == Number::f64 ? "1.0" : "1.0f";
+    case integer:
+      return parameter.bytes < 4 || !(parameter.number || parameter.type.empty()) ? "1" : "n";
+    default:
+      return "{...}";
+  }
+}
+
+}  // namespace
+
+std::string demangled(const std::string& symbol) {
+  // A C name such as "f" would be taken for the code of a type.
+  const std::unique_ptr<char, void (*)(void*)> text(
+      symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr)
+                               : nullptr,
+      std::free);
+  if (!text) return symbol;
+  const std::string name = without(text.get(), "(anonymous namespace)::");
+  return name.starts_with("void ") ? name.substr(name.find(' ') + 1) : name;
+}
+
+Signature signature_of(const ptx::Function& kernel) {
+  Signature signature{.symbol = std::string(kernel.name)};
+  signature.instance = signature.declared = demangled(signature.symbol);
+  std::vector<std::string> types = take_parameters(signature.instance);
+  signature.name = signature.instance.substr(0, signature.instance.find('<'));
+  if (types.size() != kernel.parameters.size()) types.assign(kernel.parameters.size(), "");
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    signature.parameters.push_back(to_parameter(kernel.parameters[i], types[i]));
+  }
+  return signature;
+}
+
+bool Signature::answers_to(std::string_view called) const {
+  if (called.starts_with("::")) called.remove_prefix(2);
+  return called == symbol || called == name || name.ends_with("::" + std::string(called));
+}
+
+std::string Signature::starter_line() const {
+  std::vector<std::string> arguments;
+  std::ranges::transform(parameters, std::back_inserter(arguments), starter_argument);
+  return fmt::format("{}<<<(n + 255) / 256, 256>>>({})", instance, joined(arguments, ", "));
+}
+
+}  // namespace headroom::inspect

@@ -1,0 +1,156 @@
+#include "inspect/cuda/counting.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "inspect/cuda/numbers.hpp"
+#include "kernels/cuda_error.hpp"
+#include "kernels/integer_math.hpp"
+#include "model/occupancy.hpp"
+#include "model/text.hpp"
+
+namespace headroom::inspect {
+namespace {
+
+using kernels::check_cuda;
+using ptx::Word;
+
+template <class T>
+cuda::Array cleared(std::size_t count, cudaStream_t stream) {
+  cuda::Array array(DType::u8,
+                    static_cast<std::int64_t>(std::max<std::size_t>(count, 1) * sizeof(T)));
+  check_cuda(cudaMemsetAsync(array.data(), 0, array.bytes(), stream), "clear the counters");
+  return array;
+}
+
+template <class T>
+std::vector<T> fetched(const cuda::Array& array, cudaStream_t stream) {
+  std::vector<T> values(array.bytes() / sizeof(T));
+  cuda::download(values.data(), array, array.bytes(), stream);
+  return values;
+}
+
+void upload(void* target, const void* source, std::size_t bytes, cudaStream_t stream) {
+  check_cuda(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, stream),
+             "set up the probes");
+}
+
+/// Working out patterns is slow, so a long kernel has it done in a random share of its blocks.
+unsigned sample_mask(const LaunchShape& shape, Seconds time) {
+  constexpr Seconds affordable{10e-3};
+  constexpr double fewest_sampled_blocks = 512;
+  unsigned stride = 1;
+  while (time > affordable * stride && blocks_of(shape) >= 2 * stride * fewest_sampled_blocks)
+    stride *= 2;
+  return stride - 1;
+}
+
+/// The driver may keep a kibibyte at the start, and dynamic memory begins at an aligned address.
+unsigned shared_end(const Entry& entry) {
+  const Compiled& compiled = entry.inspection.compiled;
+  const std::int64_t dynamic = entry.planned->launch.shared_bytes;
+  int reserved = 0;
+  int device = 0;
+  check_cuda(cudaGetDevice(&device), "name the GPU");
+  check_cuda(cudaDeviceGetAttribute(&reserved, cudaDevAttrReservedSharedMemoryPerBlock, device),
+             "read the GPU's limits");
+  const std::int64_t alignment = dynamic > 0 ? 128 : 1;
+  return static_cast<unsigned>(
+      reserved +
+      kernels::round_up(static_cast<std::int64_t>(compiled.shared_memory.value), alignment) +
+      dynamic);
+}
+
+bool uses_heap(const Build& built, const Entry& entry) {
+  const ptx::Module& module = built.program.module;
+  for (const ptx::Function* function : module.reached_from(*module.find(entry.symbol))) {
+    for (const ptx::Instruction& instruction : function->instructions) {
+      if (instruction.name() == "call" && contains(instruction.operand(1), "malloc")) return true;
+    }
+  }
+  return false;
+}
+
+[[noreturn]] void fail_at(const ptx::Fault& fault, const Build& built, const Entry& entry,
+                          const Staged& staged) {
+  const auto& sites = built.instrumented.kernels.at(entry.symbol).sites;
+  const ptx::Site& site = *std::ranges::find(sites, fault.site, &ptx::Site::counter);
+  std::vector<Given> given;
+  given.reserve(staged.inputs.size());
+  for (const Input& input : staged.inputs) given.push_back(input.given);
+  throw InputError(fault_text(fault, site, built.sources.text_of(site.place), given,
+                              *entry.row.launch->shared_memory));
+}
+
+void add(ptx::Footprint& total, const ptx::Footprint& part) {
+  total.bytes += part.bytes;
+  total.sectors += part.sectors;
+  for (unsigned mark = 0; mark <= ptx::mark_bits; ++mark) {
+    total.bytes_by_mark[mark] += part.bytes_by_mark[mark];
+  }
+}
+
+/// Lines that share a bucket are added together, so the usual bucket's count is taken off.
+Word hottest_of(std::vector<Word> buckets) {
+  const auto middle = buckets.begin() + std::ssize(buckets) / 2;
+  std::ranges::nth_element(buckets, middle);
+  return std::ranges::max(buckets) - *middle;
+}
+
+}  // namespace
+
+Counted count_launch(const Build& built, const Entry& entry, const Image& copy,
+                     const Staged& staged, Seconds time, cudaStream_t stream) {
+  std::vector<cuda::Array> marks;
+  std::vector<ptx::Region> regions;
+  for (const Input& input : staged.inputs) {
+    const auto bytes = static_cast<Word>(input.given.bytes);
+    marks.push_back(cleared<Word>(2 * (bytes / ptx::sector_bytes + 2), stream));
+    regions.push_back({input.given.begin, input.given.begin + bytes, marks.back().data<Word>()});
+  }
+  const unsigned per_copy = built.instrumented.counters;
+  const cuda::Array counters = cleared<Word>(std::size_t{per_copy} * ptx::counter_copies, stream);
+  const cuda::Array atomics = cleared<Word>(ptx::atomic_buckets, stream);
+  const cuda::Array table = cleared<ptx::Region>(regions.size(), stream);
+  const auto pinned = cuda::allocate_pinned(sizeof(ptx::Fault));
+  ptx::Fault& fault = *new (pinned.get()) ptx::Fault{};
+  const ptx::ProbeState state{.counters = counters.data<Word>(),
+                              .atomics = atomics.data<Word>(),
+                              .regions = table.data<ptx::Region>(),
+                              .fault = &fault,
+                              .counters_per_copy = per_copy,
+                              .region_count = static_cast<unsigned>(regions.size()),
+                              .uses_heap = uses_heap(built, entry) ? 1U : 0U,
+                              .shared_end = shared_end(entry),
+                              .sample_mask = sample_mask(*entry.row.launch, time),
+                              .has_faulted = 0};
+  upload(table.data(), regions.data(), regions.size() * sizeof(ptx::Region), stream);
+  upload(copy.module().variable("headroom_state").value().data, &state, sizeof state, stream);
+
+  staged.refill();
+  try {
+    staged.launch();
+    finish_kernel(stream);
+  } catch (const Error& error) {
+    if (fault.bytes != 0) fail_at(fault, built, entry, staged);
+    throw UnavailableError(error.what());
+  }
+
+  Counted counted{{.counters = std::vector<Word>(per_copy)}};
+  ptx::Readings& readings = counted.readings;
+  const std::vector<Word> copies = fetched<Word>(counters, stream);
+  for (std::size_t i = 0; i < copies.size(); ++i) readings.counters[i % per_copy] += copies[i];
+  readings.hottest_atomics = hottest_of(fetched<Word>(atomics, stream));
+  for (const cuda::Array& words : marks) {
+    const cuda::Array sums = cleared<ptx::Footprint>(2, stream);
+    add_marks(sums.data<ptx::Footprint>(), words.data<Word>(),
+              static_cast<std::int64_t>(words.bytes() / (2 * sizeof(Word))), stream);
+    const auto footprints = fetched<ptx::Footprint>(sums, stream);
+    add(readings.read, footprints[0]);
+    add(readings.written, footprints[1]);
+    counted.uses.push_back({footprints[0].bytes > 0, footprints[1].bytes > 0});
+  }
+  return counted;
+}
+
+}  // namespace headroom::inspect

@@ -1,0 +1,159 @@
+#include "inspect/cuda/inputs.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "inspect/cuda/numbers.hpp"
+#include "kernels/cuda_error.hpp"
+#include "model/format.hpp"
+#include "model/text.hpp"
+#include "record/files.hpp"
+
+namespace headroom::inspect {
+namespace {
+
+using kernels::check_cuda;
+
+/// After each buffer, so that an access just past one cannot pass for an access to the next.
+constexpr std::int64_t guard_bytes = 256 << 10;
+
+std::function<void()> copier(void* target, const cuda::Array& source, std::size_t bytes,
+                             cudaStream_t stream) {
+  return [=] {
+    check_cuda(cudaMemcpyAsync(target, source.data(), bytes, cudaMemcpyDefault, stream),
+               "fill a buffer");
+  };
+}
+
+bool is_like(const Buffer& a, const Buffer& b) {
+  return a.type.number == b.type.number && a.numbers() == b.numbers() && a.contents == b.contents;
+}
+
+Pattern pattern_of(const Buffer& buffer, std::size_t ordinal) {
+  constexpr double random_integers = 100;
+  const Contents& contents = buffer.contents;
+  // Buffers of different lengths are not each other's beginnings.
+  constexpr std::int64_t seeds = 251;
+  const std::uint64_t seed =
+      1 + static_cast<std::uint64_t>(buffer.numbers() % seeds) + seeds * ordinal;
+  switch (contents.kind) {
+    case Contents::Kind::constant:
+      return {.start = contents.low};
+    case Contents::Kind::sequence:
+      return {.start = contents.low, .step = contents.step};
+    case Contents::Kind::range:
+      return {contents.low, 0, contents.high - contents.low, true, seed};
+    default:
+      return is_real(buffer.type.number) ? Pattern{-1, 0, 2, false, seed}
+                                         : Pattern{0, 0, random_integers, true, seed};
+  }
+}
+
+}  // namespace
+
+cuda::Array allocate(std::int64_t bytes, const std::string& what) {
+  try {
+    return {DType::u8, bytes};
+  } catch (const UnavailableError&) {
+    throw InputError(fmt::format(
+        "{} does not fit: it needs {}, and the GPU has {} free; choose a smaller size", what,
+        to_text(Bytes{static_cast<double>(bytes)}), to_text(cuda::free_device_memory())));
+  }
+}
+
+Image::Image(const std::string& cubin, const ptx::Module& source, cudaStream_t stream)
+    : module_(cubin) {
+  for (const ptx::Variable& variable : source.variables) {
+    const std::string symbol(variable.name);
+    const auto bytes = variable.space == "shared" ? std::nullopt : module_.variable(symbol);
+    if (!bytes) continue;
+    const std::string name = demangled(symbol);
+    by_name_[name] = *bytes;
+    if (variable.space != "global") continue;
+    const cuda::Array first = allocate(static_cast<std::int64_t>(bytes->size), name);
+    check_cuda(cudaMemcpyAsync(first.data(), bytes->data, bytes->size, cudaMemcpyDefault, stream),
+               "copy a variable");
+    variables_.push_back({.given = {"the bytes of " + name,
+                                    reinterpret_cast<std::uint64_t>(bytes->data), first.count()},
+                          .refill = copier(bytes->data, first, bytes->size, stream)});
+  }
+}
+
+DeviceBytes Image::place_for(const SymbolFill& fill) const {
+  std::vector<std::string> names;
+  for (const auto& [name, bytes] : by_name_) {
+    if (!name.starts_with('$') && !name.starts_with("__")) names.push_back(name);
+    if (name != fill.name && !name.ends_with("::" + fill.name)) continue;
+    if (std::cmp_less_equal(fill.buffer.bytes(), bytes.size)) return bytes;
+    throw InputError(fmt::format("--symbol gives {} {} bytes, but it holds {}; give it fewer", name,
+                                 fill.buffer.bytes(), bytes.size));
+  }
+  throw InputError(
+      fmt::format("there is no __constant__ or __device__ variable {}; the file has {}",
+                  in_quotes(fill.name), names.empty() ? "none" : joined(names, ", ")));
+}
+
+void Staged::refill() const {
+  for (const Input& input : inputs) input.refill();
+  for (const auto& fill : symbol_fills) fill();
+}
+
+const Inputs::Held& Inputs::hold(const Buffer& buffer, std::size_t ordinal,
+                                 const std::string& name) {
+  for (const Held& held : held_) {
+    if (held.ordinal == ordinal && is_like(held.buffer, buffer)) return held;
+  }
+  const cuda::Array memory = allocate(buffer.bytes() + guard_bytes, name);
+  std::function<void()> refill =
+      [stream = stream_, pattern = pattern_of(buffer, ordinal),
+       numbers = Numbers{memory.data(), buffer.type.number, buffer.numbers()}] {
+        fill_numbers(numbers, pattern, stream);
+      };
+  if (buffer.contents.kind == Contents::Kind::file) {
+    std::string bytes = read_file(buffer.contents.path);
+    bytes.resize(static_cast<std::size_t>(buffer.bytes()));
+    const cuda::Array first = allocate(buffer.bytes(), name);
+    check_cuda(
+        cudaMemcpyAsync(first.data(), bytes.data(), bytes.size(), cudaMemcpyDefault, stream_),
+        "upload a file");
+    check_cuda(cudaStreamSynchronize(stream_), "upload a file");
+    refill = copier(memory.data(), first, bytes.size(), stream_);
+  }
+  refill();
+  return held_.emplace_back(Held{buffer, ordinal, memory, std::move(refill)});
+}
+
+Staged Inputs::stage(const Entry& entry, const Image& image) {
+  const KernelLaunch& launch = entry.planned->launch;
+  Staged staged;
+  std::vector<std::string> parameters = entry.binding.parameters;
+  for (const BufferUse& use : entry.binding.buffers) {
+    const Buffer& buffer = use.buffer;
+    const auto ordinal = std::ranges::count_if(
+        staged.inputs, [&](const Input& earlier) { return is_like(earlier.use->buffer, buffer); });
+    const std::string name =
+        fmt::format("argument {} ({})", use.parameter + 1, launch.arguments[use.parameter].text);
+    const Held& held = hold(buffer, static_cast<std::size_t>(ordinal), name);
+    const auto address = reinterpret_cast<std::uint64_t>(held.memory.data());
+    std::memcpy(&parameters[use.parameter][use.offset], &address, sizeof address);
+    staged.inputs.push_back(
+        {{name, address, buffer.bytes(), static_cast<int>(buffer.bytes() / buffer.count)},
+         &use,
+         held.refill});
+  }
+  std::ranges::copy(image.variables(), std::back_inserter(staged.inputs));
+  for (const SymbolFill& fill : launch.symbols) {
+    void* const target = image.place_for(fill).data;
+    const Held& held = hold(fill.buffer, 0, fill.name);
+    staged.symbol_fills.emplace_back(held.refill);
+    staged.symbol_fills.push_back(
+        copier(target, held.memory, static_cast<std::size_t>(fill.buffer.bytes()), stream_));
+  }
+  staged.launch = image.module().launcher(entry.symbol, *entry.row.launch, launch.shared_bytes,
+                                          std::move(parameters), stream_);
+  return staged;
+}
+
+}  // namespace headroom::inspect

@@ -1,0 +1,79 @@
+#include "inspect/cuda/outputs.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "inspect/cuda/numbers.hpp"
+#include "kernels/cuda_error.hpp"
+
+namespace headroom::inspect {
+namespace {
+
+/// Right answers differ by this much when they add in another order.
+double tolerance_of(Number number) {
+  switch (number) {
+    case Number::f16:
+      return 1e-2;
+    case Number::bf16:
+      return 5e-2;
+    case Number::f32:
+      return 1e-3;
+    case Number::f64:
+      return 1e-9;
+    default:
+      return 0;
+  }
+}
+
+std::vector<const Input*> written_buffers(const Staged& staged, const std::vector<Use>& uses) {
+  std::vector<const Input*> written;
+  for (std::size_t i = 0; i < uses.size(); ++i) {
+    if (uses[i].is_written && staged.inputs[i].use != nullptr) written.push_back(&staged.inputs[i]);
+  }
+  return written;
+}
+
+}  // namespace
+
+ReferenceOutput::ReferenceOutput(std::string impl, const Staged& staged,
+                                 const std::vector<Use>& uses, cudaStream_t stream)
+    : impl_(std::move(impl)), stream_(stream) {
+  for (const Input* output : written_buffers(staged, uses)) {
+    const cuda::Array copy = allocate(output->given.bytes, "a copy of " + output->given.name);
+    kernels::check_cuda(
+        cudaMemcpyAsync(copy.data(), output->data(), copy.bytes(), cudaMemcpyDefault, stream),
+        "copy an output");
+    kept_.push_back({output->use->buffer, copy});
+  }
+}
+
+ReferenceOutput::Verdict ReferenceOutput::compare(const Staged& rival,
+                                                  const std::vector<Use>& uses) const {
+  std::vector<const Input*> outputs = written_buffers(rival, uses);
+  Verdict verdict;
+  for (const auto& [buffer, copy] : kept_) {
+    const auto partner = std::ranges::find_if(outputs, [&](const Input* output) {
+      const Buffer& other = output->use->buffer;
+      return other.type.number == buffer.type.number && other.numbers() == buffer.numbers();
+    });
+    if (partner == outputs.end()) continue;
+    const cuda::Array total =
+        cuda::filled_array(DType::u8, sizeof(Disagreement), Fill::zeros, 0, stream_);
+    add_disagreement(total.data<Disagreement>(),
+                     {copy.data(), buffer.type.number, buffer.numbers()}, (*partner)->data(),
+                     tolerance_of(buffer.type.number), stream_);
+    const auto found = cuda::download<Disagreement>(total, stream_);
+    verdict.was_compared = true;
+    if (found.count > 0) {
+      const auto numbers = static_cast<double>(buffer.numbers());
+      verdict.difference = {impl_, static_cast<int>((*partner)->use->parameter) + 1,
+                            static_cast<double>(found.count), numbers,
+                            numbers - static_cast<double>(found.last_from_end)};
+      break;
+    }
+    outputs.erase(partner);
+  }
+  return verdict;
+}
+
+}  // namespace headroom::inspect

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "inspect/cuda/counting.hpp"
+
+namespace headroom::inspect {
+
+/// A copy of the buffers that one launch wrote, for its rivals to be held to.
+class ReferenceOutput {
+ public:
+  /// Throws InputError if there is no room for it.
+  ReferenceOutput(std::string impl, const Staged& staged, const std::vector<Use>& uses,
+                  cudaStream_t stream);
+
+  struct Verdict {
+    bool was_compared = false;
+    std::optional<OutputDifference> difference{};
+  };
+
+  /// Pairs the buffers that the rival wrote with these, in order, by type and length. One that has
+  /// no partner is taken for scratch space.
+  Verdict compare(const Staged& rival, const std::vector<Use>& uses) const;
+
+ private:
+  struct Kept {
+    Buffer buffer;
+    cuda::Array copy;
+  };
+
+  std::string impl_;
+  std::vector<Kept> kept_;
+  cudaStream_t stream_;
+};
+
+}  // namespace headroom::inspect

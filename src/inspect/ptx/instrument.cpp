@@ -1,0 +1,188 @@
+#include "inspect/ptx/instrument.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "inspect/ptx/probe_state.hpp"
+#include "inspect/ptx/snippets.hpp"
+#include "model/text.hpp"
+
+namespace headroom::embedded {
+extern const std::string_view probe_state_hpp;
+extern const std::string_view probes_cu;
+}  // namespace headroom::embedded
+
+namespace headroom::inspect::ptx {
+namespace {
+
+/// Text that takes the place of `length` bytes of the module, which may be none.
+struct Edit {
+  std::string text{};
+  std::size_t length = 0;
+};
+
+/// Lanes can leave at a branch, and gather at a barrier.
+bool ends_stretch(const Instruction& instruction) {
+  const std::string_view name = instruction.name();
+  return name == "bra" || name == "brx" || name == "ret" || name == "exit" || name == "bar" ||
+         name == "barrier";
+}
+
+/// The kernel's own limits on registers would leave the probes no room, and the probes must not
+/// take so many that the block no longer fits.
+std::string attributes_for(std::string_view own, int threads) {
+  constexpr int registers_per_file = 16384;
+  constexpr int threads_per_round = 128;
+  const int warps_per_file = (threads + threads_per_round - 1) / threads_per_round;
+  std::string text =
+      fmt::format(" .maxnreg {} ", std::min(255, registers_per_file / 32 / warps_per_file / 8 * 8));
+  bool is_kept = true;
+  for (const std::string_view word : words_of(own)) {
+    if (word.starts_with('.')) {
+      is_kept =
+          word != ".maxnreg" && word != ".maxntid" && word != ".minnctapersm" && word != ".reqntid";
+    }
+    if (is_kept) text += std::string(word) + ' ';
+  }
+  return text;
+}
+
+std::vector<Space> spaces_of(const Function& function, const Access& access) {
+  const bool is_fixed = function.register_bits(access.base) == 0;
+  if (access.space == Space::generic) {
+    if (is_fixed) return {};
+    return {Space::global, Space::shared, Space::local};
+  }
+  if (access.space == Space::constant && is_fixed) return {};
+  return {access.space};
+}
+
+class Instrumenter {
+ public:
+  using Marks = std::map<Place, unsigned>;
+
+  /// `marks` holds those of the lines that may run together with this function's.
+  Probed add(const Function& function, Marks& marks) {
+    Probed probed;
+    edits_[function.body].text = prologue_text();
+    const Alignments alignments(function);
+    std::span<const Instruction> rest = function.instructions;
+    while (!rest.empty()) {
+      std::size_t length = 1;
+      while (length < rest.size() && !rest[length].follows_label && !ends_stretch(rest[length - 1]))
+        ++length;
+      add_stretch(function, rest.first(length), alignments, marks, probed);
+      rest = rest.subspan(length);
+    }
+    return probed;
+  }
+
+  void replace(std::size_t offset, Edit edit) { edits_[offset] = std::move(edit); }
+  unsigned counters() const { return counters_; }
+
+  std::string applied_to(std::string_view text, std::size_t from) const {
+    std::string result;
+    for (const auto& [offset, edit] : edits_) {
+      result.append(text.substr(from, offset - from)).append(edit.text);
+      from = offset + edit.length;
+    }
+    return result.append(text.substr(from));
+  }
+
+ private:
+  unsigned take_counters(unsigned count) { return std::exchange(counters_, counters_ + count); }
+
+  Stretch count_at(const Instruction& instruction, std::string_view guard) {
+    Stretch stretch{.counter = take_counters(stretch_counters)};
+    edits_[instruction.offset].text += stretch_text(stretch.counter, guard);
+    return stretch;
+  }
+
+  void add_stretch(const Function& function, std::span<const Instruction> code,
+                   const Alignments& alignments, Marks& marks, Probed& probed) {
+    Stretch stretch = count_at(code.front(), {});
+    stretch.chain = longest_chain(code);
+    const auto accesses = accesses_in(code, alignments);
+    for (std::size_t i = 0; i < code.size(); ++i) {
+      const Instruction& instruction = code[i];
+      const auto effort = effort_of(instruction);
+      if (!effort) {
+        stretch.uncounted.emplace_back(instruction.place, instruction.spelling());
+      } else if (effort->has_flops() && !instruction.guard.empty()) {
+        probed.stretches.push_back(count_at(instruction, instruction.guard));
+        probed.stretches.back().efforts[instruction.place] = *effort;
+      } else if (accesses[i] || !access_of(instruction)) {  // Or it was joined to another.
+        stretch.efforts[instruction.place] += *effort;
+      }
+      if (accesses[i]) add_probes(function, instruction, *accesses[i], stretch, marks, probed);
+    }
+    probed.stretches.push_back(std::move(stretch));
+  }
+
+  void add_probes(const Function& function, const Instruction& instruction, const Access& access,
+                  Stretch& stretch, Marks& marks, Probed& probed) {
+    const std::vector<Space> spaces = spaces_of(function, access);
+    if (spaces.empty() && access.space == Space::generic) {
+      stretch.uncounted.emplace_back(instruction.place, instruction.spelling());
+    }
+    const int pieces =
+        access.tile ? access.tile->lines * access.tile->line_bytes / access.bytes : 1;
+    for (const Space space : spaces) {
+      const auto next = std::min<unsigned>(static_cast<unsigned>(marks.size()), mark_bits);
+      const unsigned mark =
+          space == Space::global ? marks.try_emplace(instruction.place, next).first->second : 0;
+      const unsigned flags = mark | (access.direction != Direction::store ? reads_flag : 0U) |
+                             (access.direction != Direction::load ? writes_flag : 0U) |
+                             (access.merges ? merges_flag : 0U);
+      for (int round = 0; 32 * round < pieces; ++round) {
+        const unsigned site = take_counters(site_counters);
+        probed.sites.push_back(
+            {site, stretch.counter, instruction.place, space, access.direction, mark});
+        edits_[instruction.offset].text +=
+            probe_text(function, access, instruction.guard, {space, site, flags, round});
+      }
+    }
+  }
+
+  std::map<std::size_t, Edit> edits_;
+  unsigned counters_ = 0;
+};
+
+}  // namespace
+
+std::string probe_source() {
+  return std::string(embedded::probe_state_hpp).append(embedded::probes_cu);
+}
+
+Instrumented instrument(const Module& module, const std::map<std::string, int>& kernels,
+                        const Module& probes) {
+  Instrumenter instrumenter;
+  Instrumented result;
+  std::map<const Function*, Probed> helpers;
+  Instrumenter::Marks helpers_marks;
+  for (const auto& [name, threads] : kernels) {
+    for (const Function* function : module.reached_from(*module.find(name))) {
+      if (function->is_kernel || helpers.contains(function)) continue;
+      helpers[function] = instrumenter.add(*function, helpers_marks);
+    }
+  }
+  for (const auto& [name, threads] : kernels) {
+    const Function& kernel = *module.find(name);
+    instrumenter.replace(static_cast<std::size_t>(kernel.attributes.data() - module.text->data()),
+                         {attributes_for(kernel.attributes, threads), kernel.attributes.size()});
+    Instrumenter::Marks marks = helpers_marks;
+    Probed& probed = result.kernels[name] = instrumenter.add(kernel, marks);
+    for (const Function* function : module.reached_from(kernel)) {
+      if (function == &kernel) continue;
+      std::ranges::copy(helpers.at(function).stretches, std::back_inserter(probed.stretches));
+      std::ranges::copy(helpers.at(function).sites, std::back_inserter(probed.sites));
+    }
+  }
+  result.counters = instrumenter.counters();
+  result.text = *probes.text + instrumenter.applied_to(*module.text, module.preamble);
+  return result;
+}
+
+}  // namespace headroom::inspect::ptx

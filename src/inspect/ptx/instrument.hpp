@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "inspect/ptx/accesses.hpp"
+#include "inspect/ptx/effort.hpp"
+
+namespace headroom::inspect::ptx {
+
+/// Code that a warp enters at its top and leaves at its end.
+struct Stretch {
+  unsigned counter = 0;  ///< The first of its StretchCounters.
+  std::map<Place, Effort> efforts{};
+  Chain chain{};
+  std::vector<std::pair<Place, std::string>> uncounted{};
+};
+
+/// One probe.
+struct Site {
+  unsigned counter = 0;  ///< The first of its SiteCounters, and its name in a Fault.
+  unsigned stretch = 0;  ///< The `counter` of the stretch that it lies in.
+  Place place{};
+  Space space = Space::global;
+  Direction direction = Direction::load;
+  unsigned mark = 0;  ///< Lines share the last mark if there are too many.
+};
+
+struct Probed {
+  std::vector<Stretch> stretches{};
+  std::vector<Site> sites{};
+};
+
+/// A copy of a module that counts what it does, and the meaning of its counters.
+struct Instrumented {
+  std::string text{};
+  unsigned counters = 0;
+  std::map<std::string, Probed> kernels{};  ///< Each with the functions that it calls.
+};
+
+/// The CUDA source of the probes.
+std::string probe_source();
+
+/// `kernels` gives the most threads in a block of each, which bounds the copy's registers. `probes`
+/// is `probe_source` compiled, with `-rdc`.
+Instrumented instrument(const Module& module, const std::map<std::string, int>& kernels,
+                        const Module& probes);
+
+}  // namespace headroom::inspect::ptx

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+
+#include "inspect/ptx/accesses.hpp"
+
+// The PTX that is put before a kernel's own instructions. Each piece is a scope of its own, on one
+// line, and has no branch.
+namespace headroom::inspect::ptx {
+
+/// For the top of each function: finds this SM's counters.
+std::string prologue_text();
+
+/// Adds a warp, and those of its lanes for which `guard` holds, to a stretch's counters.
+std::string stretch_text(unsigned counter, std::string_view guard);
+
+struct ProbeCall {
+  Space space = Space::global;  ///< Of a generic access: the lanes that it is about.
+  unsigned site = 0;
+  unsigned flags = 0;
+  int round = 0;  ///< Of a tile: which 32 pieces of it.
+};
+
+std::string probe_text(const Function& function, const Access& access, std::string_view guard,
+                       const ProbeCall& call);
+
+}  // namespace headroom::inspect::ptx

@@ -1,0 +1,239 @@
+#include "inspect/ptx/tally.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "record/counts.hpp"
+
+namespace headroom::inspect::ptx {
+namespace {
+
+/// The accesses of one kind, scaled from the sampled blocks to all.
+struct Traffic {
+  double requests = 0;
+  double bytes = 0;
+  double units = 0;
+  double needed = 0;
+  double collisions = 0;
+};
+
+/// The sums for one line, or for the kernel.
+struct Sums {
+  Effort effort{};
+  double lane_instructions = 0;
+  double chain_cycles = 0;
+  std::map<std::pair<Space, Direction>, Traffic> traffic{};
+};
+
+void put(Counts& counts, Count name, double amount) {
+  if (amount > 0) counts[std::string(name_of(name))] += amount;
+}
+
+Effort done(Effort effort, double warps, double lanes) {
+  for (const auto member : {&Effort::instructions, &Effort::essential, &Effort::tensor_flops,
+                            &Effort::barriers, &Effort::shuffles}) {
+    effort.*member *= warps;
+  }
+  for (const auto member :
+       {&Effort::fp32_flops, &Effort::fp64_flops, &Effort::fp16_flops, &Effort::integer_ops,
+        &Effort::special_ops, &Effort::fp64_conversions}) {
+    effort.*member *= lanes;
+  }
+  return effort;
+}
+
+void put_traffic(Counts& counts, Sums& sums) {
+  using enum Count;
+  const auto put_kind = [&](const Traffic& traffic, Count requests,
+                            std::initializer_list<std::pair<Count, double>> ratios) {
+    if (!(traffic.requests > 0)) return;
+    put(counts, requests, std::round(traffic.requests));
+    for (const auto& [name, amount] : ratios) put(counts, name, amount / traffic.requests);
+  };
+  const auto of = [&](Space space, Direction direction) {
+    return sums.traffic[{space, direction}];
+  };
+
+  const Traffic load = of(Space::global, Direction::load);
+  put_kind(load, load_requests,
+           {{sectors_per_load, load.units}, {needed_sectors_per_load, load.needed}});
+  put(counts, load_bytes, std::round(load.bytes));
+  const Traffic store = of(Space::global, Direction::store);
+  put_kind(store, store_requests,
+           {{sectors_per_store, store.units}, {needed_sectors_per_store, store.needed}});
+  put(counts, store_bytes, std::round(store.bytes));
+  const Traffic atomic = of(Space::global, Direction::atomic);
+  put_kind(atomic, atomic_requests,
+           {{atomic_collisions, atomic.collisions}, {sectors_per_atomic, atomic.units}});
+
+  const Traffic read = of(Space::shared, Direction::load);
+  put_kind(read, shared_load_requests,
+           {{passes_per_shared_load, read.units}, {needed_passes_per_shared_load, read.needed}});
+  const Traffic write = of(Space::shared, Direction::store);
+  put_kind(
+      write, shared_store_requests,
+      {{passes_per_shared_store, write.units}, {needed_passes_per_shared_store, write.needed}});
+  const Traffic update = of(Space::shared, Direction::atomic);
+  put_kind(
+      update, shared_atomic_requests,
+      {{passes_per_shared_atomic, update.units}, {shared_atomic_collisions, update.collisions}});
+
+  const Traffic local = of(Space::local, Direction::load);
+  put_kind(local, local_requests, {{sectors_per_local_access, local.units}});
+  const Traffic constant = of(Space::constant, Direction::load);
+  put_kind(constant, constant_requests, {{passes_per_constant_load, constant.units}});
+}
+
+void put_sums(Counts& counts, Sums& sums) {
+  using enum Count;
+  const Effort& effort = sums.effort;
+  if (effort.instructions > 0)
+    put(counts, active_lanes, sums.lane_instructions / effort.instructions);
+  for (const auto& [name, amount] : {std::pair{warp_instructions, effort.instructions},
+                                     {essential_instructions, effort.essential},
+                                     {chain_cycles, sums.chain_cycles},
+                                     {fp32_flops, effort.fp32_flops},
+                                     {fp64_flops, effort.fp64_flops},
+                                     {fp16_flops, effort.fp16_flops},
+                                     {tensor_flops, effort.tensor_flops},
+                                     {integer_ops, effort.integer_ops},
+                                     {special_ops, effort.special_ops},
+                                     {fp64_conversions, effort.fp64_conversions},
+                                     {barriers, effort.barriers},
+                                     {shuffles, effort.shuffles}}) {
+    put(counts, name, amount);
+  }
+  put_traffic(counts, sums);
+}
+
+class Adder {
+ public:
+  explicit Adder(const Readings& readings) : readings_(readings) {}
+
+  void add(const Stretch& stretch) {
+    const double warps = counter(stretch.counter + warps_counter);
+    const double lanes = counter(stretch.counter + lanes_counter);
+    for (const auto& [place, effort] : stretch.efforts) {
+      code += effort.instructions;
+      if (warps == 0) continue;
+      code_run += effort.instructions;
+      for (Sums* sums : {&total, &lines[place]}) {
+        sums->effort += done(effort, warps, lanes);
+        sums->lane_instructions += effort.instructions * lanes;
+      }
+    }
+    if (warps * stretch.chain.cycles == 0) return;
+    for (Sums* sums : {&total, &lines[stretch.chain.end]}) {
+      sums->chain_cycles += warps * stretch.chain.cycles;
+    }
+  }
+
+  void add(const Site& site) {
+    const double calls = counter(site.counter + calls_counter);
+    if (calls == 0) return;
+    const double scale = counter(site.stretch + warps_counter) / calls;
+    const auto scaled = [&](SiteCounter which) { return scale * counter(site.counter + which); };
+    for (Sums* sums : {&total, &lines[site.place]}) {
+      Traffic& traffic = sums->traffic[{
+          site.space, site.space == Space::local ? Direction::load : site.direction}];
+      traffic.requests += scaled(requests_counter);
+      traffic.bytes += scaled(bytes_counter);
+      traffic.units += scaled(units_counter);
+      traffic.needed += scaled(needed_counter);
+      traffic.collisions += scaled(collisions_counter);
+      if (site.space != Space::constant) sums->effort.essential += scaled(requests_counter);
+    }
+  }
+
+  Sums total;
+  std::map<Place, Sums> lines;
+  double code = 0;
+  double code_run = 0;
+
+ private:
+  double counter(unsigned index) const { return static_cast<double>(readings_.counters.at(index)); }
+
+  const Readings& readings_;
+};
+
+void put_footprints(Tally& tally, const Probed& probed, const Readings& readings) {
+  std::map<Place, unsigned> marks;
+  for (const Site& site : probed.sites) {
+    if (site.space == Space::global && site.mark < mark_bits) marks[site.place] = site.mark;
+  }
+  const auto put_footprint = [&](const Footprint& footprint, Count requested, Count bytes,
+                                 Count sectors) {
+    put(tally.totals, bytes, static_cast<double>(footprint.bytes));
+    put(tally.totals, sectors, static_cast<double>(footprint.sectors));
+    for (auto& [place, counts] : tally.lines) {
+      if (!marks.contains(place)) continue;
+      // Other lines may have touched other bytes of the same sectors.
+      const auto touched = static_cast<double>(footprint.bytes_by_mark[marks.at(place)]);
+      const bool is_atomic = count_of(counts, Count::atomic_requests) > 0;
+      put(counts, bytes, is_atomic ? touched : std::min(touched, count_of(counts, requested)));
+    }
+  };
+  using enum Count;
+  put_footprint(readings.read, load_bytes, distinct_load_bytes, distinct_load_sectors);
+  put_footprint(readings.written, store_bytes, distinct_store_bytes, distinct_store_sectors);
+}
+
+/// `printf`, and `sinf` of a huge argument, use local memory and FP64 on paths that hardly run.
+std::set<Place> lines_with_rare_paths(const Function& function) {
+  std::set<Place> places;
+  for (const Instruction& instruction : function.instructions) {
+    if (instruction.operand(1) == "vprintf" || instruction.operand(1) == "__cudart_i2opi_f") {
+      places.insert(instruction.place);
+    }
+  }
+  return places;
+}
+
+}  // namespace
+
+Tally static_tally(const Module& module, const Function& kernel) {
+  Tally tally;
+  for (const Function* function : module.reached_from(kernel)) {
+    const std::set<Place> rare = lines_with_rare_paths(*function);
+    for (const Instruction& instruction : function->instructions) {
+      const Effort effort = effort_of(instruction).value_or(Effort{});
+      const auto access = access_of(instruction);
+      const bool is_local = access && access->space == Space::local;
+      const bool is_fp64 = effort.fp64_flops + effort.fp64_conversions > 0;
+      if ((!is_local && !is_fp64) || rare.contains(instruction.place)) continue;
+      const Count name = is_local ? Count::local_instructions : Count::fp64_instructions;
+      put(tally.totals, name, 1);
+      put(tally.lines[instruction.place], name, 1);
+    }
+  }
+  return tally;
+}
+
+void add_readings(Tally& tally, const Probed& probed, const Readings& readings,
+                  const Compiled& compiled) {
+  Adder adder(readings);
+  std::set<std::pair<Place, std::string>> uncounted;
+  for (const Stretch& stretch : probed.stretches) {
+    adder.add(stretch);
+    if (readings.counters.at(stretch.counter + warps_counter) > 0) {
+      uncounted.insert(stretch.uncounted.begin(), stretch.uncounted.end());
+    }
+  }
+  for (const Site& site : probed.sites) {
+    if (site.space != Space::local || compiled.local_memory.value > 0) adder.add(site);
+  }
+  tally.uncounted.assign(uncounted.begin(), uncounted.end());
+  for (auto& [place, sums] : adder.lines) put_sums(tally.lines[place], sums);
+  put_sums(tally.totals, adder.total);
+  put_footprints(tally, probed, readings);
+  put(tally.totals, Count::hottest_atomics, static_cast<double>(readings.hottest_atomics));
+  put(tally.totals, Count::code_run,
+      std::round(compiled.code.value * adder.code_run / std::max(adder.code, 1.0)));
+  // That there were none is a result too.
+  for (const Count name : {Count::fp32_flops, Count::fp64_flops}) {
+    tally.totals.try_emplace(std::string(name_of(name)), 0);
+  }
+}
+
+}  // namespace headroom::inspect::ptx
