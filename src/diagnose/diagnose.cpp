@@ -7,6 +7,7 @@
 #include "diagnose/counters.hpp"
 #include "diagnose/findings/findings.hpp"
 #include "diagnose/gap.hpp"
+#include "diagnose/kernel/kernel.hpp"
 #include "diagnose/program/program.hpp"
 #include "diagnose/row.hpp"
 #include "diagnose/sweep/cliff.hpp"
@@ -40,7 +41,8 @@ constexpr std::array own_findings{FindingId::at_limit,
                                   FindingId::divergence,
                                   FindingId::fp64_promotion,
                                   FindingId::local_memory,
-                                  FindingId::atomic_contention};
+                                  FindingId::atomic_contention,
+                                  FindingId::instruction_cache};
 
 bool is_own(const Finding& finding) { return std::ranges::count(own_findings, finding.id) > 0; }
 
@@ -88,7 +90,11 @@ void conclude(const Row& row, Result& result) {
   result.gap.clear();
   add_counter_findings(row, result.findings);
   const bool is_judged = judge_by_counters(row, result);
-  if (!is_judged && result.seconds.value > 0) add_findings(row, result.findings);
+  if (result.inspection) {
+    result.findings = kernel_findings(row);
+  } else if (!is_judged && result.seconds.value > 0) {
+    add_findings(row, result.findings);
+  }
   put_in_order(result.findings);
   if (is_judged || !row.limit) return;
   result.bound = bound_of(row, result.findings);
@@ -126,8 +132,11 @@ class TextBudget {
 
 void diagnose(Run& run) {
   if (run.trace) return diagnose_program(run);
-  const auto sweeps = find_sweeps(run);
-  const auto rows = rows_of(run, sweeps);
+  auto sweeps = find_sweeps(run);
+  const auto of_kernels =
+      std::ranges::stable_partition(sweeps, &std::string::empty, &Sweep::variable);
+  const std::span of_shapes(sweeps.begin(), of_kernels.begin());
+  const auto rows = rows_of(run, of_shapes);
   TextBudget budget;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     conclude(rows[i], run.results[i]);
@@ -135,7 +144,10 @@ void diagnose(Run& run) {
   }
 
   std::erase_if(run.findings, is_own);
-  std::ranges::move(sweep_findings(rows, sweeps), std::back_inserter(run.findings));
+  std::ranges::move(sweep_findings(rows, of_shapes), std::back_inserter(run.findings));
+  for (const Sweep& sweep : of_kernels) {
+    std::ranges::move(kernel_cliffs(rows, sweep), std::back_inserter(run.findings));
+  }
 }
 
 }  // namespace headroom

@@ -1,7 +1,9 @@
 #include "diagnose/limit.hpp"
-#include "model/peaks.hpp"
 
 #include <algorithm>
+
+#include "headroom/inspection.hpp"
+#include "model/peaks.hpp"
 
 namespace headroom::diagnosis {
 namespace {
@@ -21,6 +23,9 @@ std::optional<Limit> memory_limit(const Row& row) {
   if (const Result* yardstick = row.yardstick) {
     const Seconds time = yardstick->seconds * (bytes / yardstick->bytes.value_or(bytes));
     return Limit{time, Bound::memory, RoofSource::yardstick};
+  }
+  if (const auto& inspection = row.result.inspection; inspection && inspection->yardstick) {
+    return Limit{*inspection->yardstick, Bound::memory, RoofSource::yardstick};
   }
   const auto roof =
       row.is_cold() ? dram_roof(row.device, row.work) : warm_roof(row.device, row.work);

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "diagnose/alignment.hpp"
+#include "diagnose/kernel/kernel.hpp"
 #include "diagnose/limit.hpp"
 #include "diagnose/sweep/dips.hpp"
 #include "diagnose/tiling.hpp"
@@ -184,6 +185,12 @@ std::vector<Row> rows_of(const Run& run, std::span<const Sweep> sweeps) {
     const DeviceRecord& device = run.devices.at(result.device);
     Row row{.result = result, .device = device, .work = work_in(result)};
     row.unit = unit_of(result, device);
+    if (result.inspection) {
+      const Arithmetic arithmetic = longest_arithmetic(result, device);
+      row.unit = arithmetic.unit;
+      row.work.flops = arithmetic.flops;
+      row.sources = run.sources;
+    }
     if (result.samples.size() >= samples_for_spread) {
       row.spread = statistics_of(values_of(result.samples)).spread;
     }

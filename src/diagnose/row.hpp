@@ -35,6 +35,7 @@ struct Row {
   const Result& result;
   const DeviceRecord& device;
   Work work{};
+  std::span<const SourceFile> sources{};
   double spread = 0;  ///< Of the samples; 0 with too few to tell.
   std::optional<MathUnit> unit{};
   /// The accumulator was not stated, and this row or one like it is too fast for FP32.

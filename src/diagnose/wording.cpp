@@ -67,6 +67,8 @@ std::string limit_text(const Row& row) {
   const Limit& limit = *row.limit;
   const std::string rate = rate_text(row, limit.time);
   if (limit.source == RoofSource::yardstick) {
+    if (row.yardstick == nullptr)
+      return fmt::format("a plain kernel that moves as many bytes ({})", rate);
     return fmt::format("a plain {} of the same bytes ({})", row.yardstick->impl, rate);
   }
   const char* source = limit.source == RoofSource::peak ? "peak" : "ceiling";

@@ -11,6 +11,7 @@ namespace headroom {
 enum class Count {
   // Known from compiling alone: instructions in the code, however often they run.
   fp64_instructions,
+  promotion_instructions,  ///< Those that convert between float and double.
   local_instructions,
 
   warp_instructions,       ///< An estimate of the machine instructions, from the PTX.
@@ -63,6 +64,7 @@ enum class Count {
 };
 constexpr auto spellings(Count) {
   return std::array{"fp64_instructions",
+                    "promotion_instructions",
                     "local_instructions",
                     "warp_instructions",
                     "essential_instructions",

@@ -5,11 +5,15 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <map>
 #include <numeric>
 #include <span>
 #include <string_view>
 #include <tuple>
+
+#include "headroom/inspection.hpp"
+#include "model/text.hpp"
 
 namespace headroom {
 namespace {
@@ -18,7 +22,7 @@ constexpr unsigned all_three = 0b111;
 
 bool can_sweep(const Result& row) {
   const Problem& problem = row.problem;
-  if (problem.op == Op::fma || !(row.seconds.value > 0)) return false;
+  if (problem.op == Op::fma || row.inspection || !(row.seconds.value > 0)) return false;
   if (problem.op == Op::custom) {
     // A profile's launches differ in more than size, and so does work with arithmetic of its own.
     constexpr Bytes countable{1e18};
@@ -119,9 +123,54 @@ void add_sweep_of_bytes(const Run& run, std::vector<std::size_t> series,
   if (series.size() > 1) sweeps.push_back({std::move(series)});
 }
 
+/// "T=float n=4" without the word that sets `variable`.
+std::vector<std::string> other_settings(const Result& row, const std::string& variable) {
+  std::vector<std::string> settings;
+  for (const std::string_view word : words_of(row.set)) {
+    if (!word.starts_with(variable + '=')) settings.emplace_back(word);
+  }
+  return settings;
+}
+
+/// Each launch line is swept over the variable that takes the most values.
+void add_sweeps_of_kernels(const Run& run, std::vector<Sweep>& sweeps) {
+  struct Line {
+    std::vector<std::size_t> rows;
+    std::map<std::string, std::set<double>> values;
+  };
+  std::map<std::string_view, Line> lines;
+  for (std::size_t i = 0; i < run.results.size(); ++i) {
+    const Result& row = run.results[i];
+    if (!row.inspection || !(row.seconds.value > 0)) continue;
+    Line& line = lines[row.inspection->launch_line];
+    line.rows.push_back(i);
+    for (const auto& [name, value] : row.inspection->variables) line.values[name].insert(value);
+  }
+  const auto first = std::ssize(sweeps);
+  for (const auto& [text, line] : lines) {
+    const auto widest = std::ranges::max_element(line.values, {},
+                                                 [](const auto& one) { return one.second.size(); });
+    if (widest == line.values.end()) continue;
+    const std::string& variable = widest->first;
+    std::map<std::vector<std::string>, std::map<double, std::size_t>> curves;
+    for (const std::size_t i : line.rows) {
+      const auto& variables = run.results[i].inspection->variables;
+      if (!variables.contains(variable)) continue;
+      curves[other_settings(run.results[i], variable)].emplace(variables.at(variable), i);
+    }
+    for (const auto& [settings, curve] : curves) {
+      if (curve.size() < 2) continue;
+      Sweep& sweep = sweeps.emplace_back(Sweep{.variable = variable});
+      for (const auto& [value, i] : curve) sweep.rows.push_back(i);
+    }
+  }
+  std::ranges::sort(sweeps.begin() + first, sweeps.end(), {}, &Sweep::rows);
+}
+
 }  // namespace
 
 std::int64_t Sweep::size_at(const Result& row) const {
+  if (!variable.empty()) return std::llround(row.inspection->variables.at(variable));
   if (varying == 0) return static_cast<std::int64_t>(row.bytes->value);
   return row.problem.shape.at(static_cast<std::size_t>(std::countr_zero(varying)));
 }
@@ -135,6 +184,7 @@ std::vector<Sweep> find_sweeps(const Run& run) {
       add_sweeps(run, series, sweeps);
     }
   }
+  add_sweeps_of_kernels(run, sweeps);
   return sweeps;
 }
 
@@ -152,6 +202,10 @@ const char* dimension_name(Op op, std::size_t dimension) {
 }
 
 std::string axis_name(const Result& row, const Sweep& sweep) {
+  if (!sweep.variable.empty()) {
+    const auto fixed = other_settings(row, sweep.variable);
+    return sweep.variable + (fixed.empty() ? "" : ", with " + joined(fixed, ", "));
+  }
   if (sweep.varying == 0) return "bytes moved";
   const Problem& problem = row.problem;
   std::string varying;

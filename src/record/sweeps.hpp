@@ -14,7 +14,8 @@ namespace headroom {
 /// side growing while the others stay.
 struct Sweep {
   std::vector<std::size_t> rows{};  ///< Smallest first. Of rows with one shape, the fastest.
-  unsigned varying = 0;  ///< Bit i is set if shape[i] varies. 0: custom work, by its bytes.
+  unsigned varying = 0;    ///< Bit i is set if shape[i] varies. 0: custom work, by its bytes.
+  std::string variable{};  ///< Of a user's kernel: the one of `--set` that varies.
 
   /// The first of a row's sizes that vary.
   std::int64_t size_at(const Result& row) const;

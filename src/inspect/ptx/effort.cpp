@@ -82,7 +82,10 @@ Effort real_effort(const Instruction& instruction, std::string_view type) {
 }
 
 Effort conversion_effort(const Instruction& instruction) {
-  if (instruction.has("f64")) return {.instructions = 1, .essential = 1, .fp64_conversions = 1};
+  if (instruction.has("f64") && instruction.has("f32")) {
+    return {.instructions = 1, .essential = 1, .fp64_conversions = 1};
+  }
+  if (instruction.has("f64")) return {.instructions = 1, .special_ops = 1};
   const bool is_modifier = instruction.has("sat") && instruction.opcode.back() == "f32";
   return {.instructions = is_modifier ? 0.0 : 1.0};
 }

@@ -203,8 +203,10 @@ Tally static_tally(const Module& module, const Function& kernel) {
       const bool is_fp64 = effort.fp64_flops + effort.fp64_conversions > 0;
       if ((!is_local && !is_fp64) || rare.contains(instruction.place)) continue;
       const Count name = is_local ? Count::local_instructions : Count::fp64_instructions;
-      put(tally.totals, name, 1);
-      put(tally.lines[instruction.place], name, 1);
+      for (Counts* counts : {&tally.totals, &tally.lines[instruction.place]}) {
+        put(*counts, name, 1);
+        put(*counts, Count::promotion_instructions, effort.fp64_conversions);
+      }
     }
   }
   return tally;
