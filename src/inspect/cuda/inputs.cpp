@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "inspect/cuda/numbers.hpp"
 #include "kernels/cuda_error.hpp"
