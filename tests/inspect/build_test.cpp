@@ -1,0 +1,134 @@
+#include <filesystem>
+
+#include "inspect/compiling.hpp"
+#include "inspect/listing.hpp"
+
+namespace headroom::inspect {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::ThrowsMessage;
+
+const std::string project = HEADROOM_SOURCE_DIR;
+
+void expect_countable(const Build& built) {
+  EXPECT_FALSE(built.instrumented_cubin.empty());
+  for (const auto& heat : built.heats) {
+    for (const Entry& entry : heat) {
+      EXPECT_EQ(entry.state, Entry::State::sound) << entry.row.impl << ": " << entry.trouble;
+      for (const auto& stretch : built.instrumented.kernels.at(entry.symbol).stretches) {
+        EXPECT_THAT(stretch.uncounted, IsEmpty()) << entry.row.impl;
+      }
+    }
+  }
+}
+
+TEST_F(Compiling, TheInstrumentedCopyAssemblesForEachGeneration) {
+  for (const Capability capability : {Capability{7, 5}, {8, 6}, {9, 0}}) {
+    expect_countable(
+        built_from(project + "/tests/samples/every_access.cu", Probes::with, capability));
+  }
+}
+
+TEST_F(Compiling, TheInstrumentedExamplesAssemble) {
+  for (const char* name : {"gemv", "transpose"}) {
+    expect_countable(built_from(project + "/examples/kernels/" + name + ".cu", Probes::with));
+  }
+}
+
+TEST_F(Compiling, EachBadLaunchSaysWhyAndSparesTheOthers) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"scale<<<1, 64>>>(float[64], 2)", ""},
+      {"deduced<<<1, 64>>>(double[64])", ""},
+      {"sized<4><<<1, 64>>>()", ""},
+      {"twin<<<1, 64>>>(int[64])", ""},
+      {"sized<float><<<1, 64>>>()", "sized<float> does not compile"},
+      {"sized<N><<<1, 64>>>()", "--set"},
+      {"scael<<<1, 64>>>(float[64], 2)", "there is no kernel 'scael'; the file has"},
+      {"scale<<<1, 64>>>(float[64])", "has 1 argument, but scale(float*, int) takes 2"},
+      {"scale<<<1, 64>>>(double[64], 2)", "argument 1 is 'double[64]'"},
+      {"scale<<<1, 64>>>(float[64], 2.5f)", "a whole number of 32 bits"},
+      {"scale<<<1, 64>>>(float[64], 1L << 31)", "a whole number of 32 bits"},
+      {"scale<<<1, 64>>>(7, 2)", "a buffer, such as float[n]"},
+      {"scale<<<0, 64>>>(float[64], 2)", "the grid (0, 1, 1) is illegal"},
+      {"scale<<<dim3(1, 70000), 64>>>(float[64], 2)", "its y must be from 1 to 65535"},
+      {"scale<<<1, dim3(64, 32)>>>(float[64], 2)", "2048 threads"},
+      {"scale<<<1, 64, 300000>>>(float[64], 2)", "of shared memory"},
+      {"bounded<<<1, 256>>>()", "__launch_bounds__ allow at most 128"}};
+  for (const auto& [line, trouble] : cases) flags_.launches.push_back(line);
+  const Build result = built("many.cu", R"(
+    __global__ void scale(float* a, int k) { a[threadIdx.x] *= k; }
+    __global__ void twin(float* a) { *a = 1; }
+    __global__ void twin(int* a) { *a = 1; }
+    __global__ void __launch_bounds__(128) bounded() {}
+    template <class T> __global__ void deduced(T* a) { *a = 1; }
+    template <int Size> __global__ void sized() {}
+    int main() {})");
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    const Entry& entry = result.heats.front().at(i);
+    EXPECT_EQ(entry.state == Entry::State::failed, !cases[i].second.empty()) << entry.trouble;
+    EXPECT_THAT(entry.trouble, HasSubstr(cases[i].second)) << cases[i].first;
+  }
+  EXPECT_EQ(result.heats[0][1].row.kernel, "deduced<double>(double*)");
+  EXPECT_EQ(result.heats[0][3].row.kernel, "twin(int*)");
+}
+
+TEST_F(Compiling, AnErrorIsShownAtTheUsersLine) {
+  EXPECT_THAT([&] { built("bad.cu", "\n\n__global__ void k() { oops = 1; }\n"); },
+              ThrowsMessage<InputError>(AllOf(HasSubstr("bad.cu(3)"), HasSubstr("oops"))));
+  EXPECT_THAT(
+      [&] {
+        built("bad.ptx",
+              ".version 8.0\n.target sm_80\n.address_size 64\n.entry k() {\n oops;\n}\n");
+      },
+      ThrowsMessage<InputError>(HasSubstr("bad.ptx, line 5")));
+}
+
+TEST_F(Compiling, NamesAndFlagsReachNoShell) {
+  const std::string odd = "a b;$(touch x)`touch y`";
+  std::filesystem::create_directory(folder_ / "in,c; d");
+  std::ofstream(folder_ / "in,c; d/size.h") << "constexpr int size = PICK(100, 25);";
+  flags_.compiler = {"-I" + folder_ / "in,c; d", "-DPICK(a,b)=(a < b ? a : b)"};
+  const Build result = built(odd + ".cu", R"(
+    #include <size.h>
+    __global__ void k(int* a) { __shared__ int s[size]; s[a[0]] = 1; __syncthreads(); *a = s[a[1]]; })");
+  EXPECT_EQ(result.heats.at(0).at(0).inspection.compiled.shared_memory, Bytes{100});
+  EXPECT_FALSE(std::filesystem::exists("x") || std::filesystem::exists("y"));
+  EXPECT_THAT([] { Nvcc("sm_90", {"-Xptxas=-v;ls"}); },
+              ThrowsMessage<InputError>(HasSubstr("shell")));
+}
+
+TEST_F(Compiling, PtxIsCountedByItsOwnLines) {
+  const Build result = built("own.ptx", R"(.version 7.0
+    .target sm_75
+    .address_size 64
+    // headroom: twice<<<1, 32>>>(float[32])
+    .visible .entry twice(.param .u64 data) {
+      .reg .b64 at; .reg .f32 x;
+      ld.param.u64 at, [data];
+      ld.global.f32 x, [at];
+      add.f32 x, x, x; st.global.f32 [at], x;
+      ret;
+    })",
+                             Probes::with);
+  expect_countable(result);
+  const auto& sites = result.instrumented.kernels.at("twice").sites;
+  ASSERT_EQ(sites.size(), 2U);
+  EXPECT_THAT(result.sources.text_of(sites[0].place), testing::EndsWith("own.ptx:8"));
+  EXPECT_THAT(result.sources.files()[0].lines.at("9"), HasSubstr("add.f32"));
+}
+
+TEST_F(Compiling, AListingOffersALineForEachKernel) {
+  const Build result = built("two.cu", R"(
+    namespace geo { __global__ void move(const float4* in, unsigned* out, double by, int n) {} }
+    template <int N> __global__ void __launch_bounds__(32) unused(float* a) {})");
+  EXPECT_THAT(kernel_listing(result.program),
+              AllOf(HasSubstr("// headroom: geo::move<<<(n + 255) / 256, 256>>>(float4[n], "
+                              "unsigned int[n], 1.0, n)"),
+                    HasSubstr("unused, a template")));
+}
+
+}  // namespace
+}  // namespace headroom::inspect

@@ -1,0 +1,83 @@
+#include "inspect/supervisor.hpp"
+
+#include <gmock/gmock.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "headroom/error.hpp"
+
+namespace headroom::inspect {
+namespace {
+
+using State = Entry::State;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+/// Acts as the GPU would for a kernel of each name.
+std::vector<Result> pretend(std::span<const Entry> heat, const Watch& watch) {
+  std::vector<Result> rows;
+  for (std::size_t i = 0; i < heat.size(); ++i) {
+    const std::string& name = heat[i].row.impl;
+    const State state = heat[i].state;
+    if (state == State::failed) continue;
+    watch(i, Step::prepare, Seconds{10});
+    if (name == "huge") throw InputError("does not fit");
+    watch(i, Step::first_launch, Seconds{name == "endless" ? 0.01 : 10});
+    if (name == "endless") pause();
+    if ((name == "wild" || name == "traps") && state == State::sound)
+      throw UnavailableError("faulted");
+    watch(i, Step::count, Seconds{10});
+    if (name == "wild") throw InputError("out of range at line 4");
+    if (name == "traps") throw UnavailableError("the copy faulted too");
+    if (name == "fragile" && state == State::sound) std::raise(SIGKILL);
+    rows.push_back({.impl = name, .seconds = Seconds{1}});
+  }
+  return rows;
+}
+
+std::vector<Entry> heat_of(std::initializer_list<const char*> names) {
+  std::vector<Entry> heat;
+  for (const char* name : names)
+    heat.push_back({.row = {.impl = name}, .inspection = {.launch_line = name}});
+  return heat;
+}
+
+std::vector<std::string> finishers(std::vector<std::vector<Entry>>& heats) {
+  std::vector<Result> rows;
+  supervise(heats, [] { return pretend; }, no_progress, rows);
+  std::vector<std::string> names;
+  names.reserve(rows.size());
+  for (const Result& row : rows) names.push_back(row.impl);
+  return names;
+}
+
+TEST(Supervisor, KeepsEveryRowButThoseThatFail) {
+  std::vector heats{heat_of({"first"}),
+                    heat_of({"second", "huge", "endless", "wild", "traps", "fragile"}),
+                    heat_of({"last"})};
+  EXPECT_THAT(finishers(heats), ElementsAre("first", "second", "fragile", "last"));
+  EXPECT_EQ(heats[1][1].trouble, "does not fit");
+  EXPECT_THAT(heats[1][2].trouble, HasSubstr("endless loop"));
+  EXPECT_EQ(heats[1][3].trouble, "out of range at line 4");
+  EXPECT_EQ(heats[1][4].trouble, "faulted");
+  EXPECT_EQ(heats[1][5].state, State::uncountable);
+}
+
+TEST(Supervisor, DoesNotWaitOutAnEndlessLoopAtEverySize) {
+  std::vector heats(4, heat_of({"endless", "sound"}));
+  EXPECT_THAT(finishers(heats), testing::SizeIs(4));
+  EXPECT_THAT(heats[1][0].trouble, HasSubstr("time limit"));
+  EXPECT_THAT(heats[2][0].trouble, HasSubstr("not tried"));
+}
+
+TEST(Supervisor, AFailureThatIsNoEntrysEndsTheRun) {
+  std::vector heats(1, heat_of({"sound"}));
+  std::vector<Result> rows;
+  const auto open = []() -> HeatRunner { throw UnavailableError("no GPU"); };
+  EXPECT_THAT([&] { supervise(heats, open, no_progress, rows); },
+              testing::ThrowsMessage<UnavailableError>("no GPU"));
+}
+
+}  // namespace
+}  // namespace headroom::inspect
