@@ -1,0 +1,55 @@
+#!/bin/bash
+# `kernel`, run for real on a GPU: counts that can be worked out by hand, and kernels that fail.
+samples=$(realpath "$(dirname "$0")/../samples")
+# shellcheck source=tests/cli/harness.sh
+source "$(dirname "$0")/harness.sh"
+"$program" peak --device cuda >out 2>err || { cat err && exit 77; }
+
+exits 0 kernel "$samples/every_access.cu" --json -
+cp out counts.json
+satisfies counts.json '.results | all(.seconds > 0 and .counts.active_lanes > 0 and .uncounted == null)'
+# usage: counts ROW JQ_CONDITION
+counts() { satisfies counts.json ".results[$1].counts | $2"; }
+counts 0 '.fp32_flops == 512 and .fp64_flops == 0 and .load_requests == 8 and .active_lanes == 32'
+counts 0 '.sectors_per_load == 32 and .needed_sectors_per_load == 4 and .sectors_per_store == 4'
+counts 0 '.distinct_load_bytes == 1024 and .distinct_load_sectors == 256'
+counts 1 '.sectors_per_load == 1 and .load_bytes == 1024 and .distinct_load_bytes == 4'
+counts 2 '.passes_per_shared_load == 2 and .passes_per_shared_store == 1 and .barriers == 8'
+counts 3 '.passes_per_shared_load == 32'
+counts 4 '.passes_per_shared_load == 2 and .needed_passes_per_shared_load == 2'
+counts 5 '.passes_per_shared_load == 2 and .passes_per_shared_store == 4'
+counts 6 '.shared_load_requests == 8 and .passes_per_shared_load == 4'
+counts 7 '.load_requests == 16 and .shared_load_requests == 8 and .passes_per_constant_load == 4'
+counts 8 '.fp32_flops == 128000 and .active_lanes < 9'
+counts 9 '.shared_atomic_collisions == 16 and .hottest_atomics == 32'
+counts 10 '.tensor_flops == 8 * 8192 and .distinct_load_bytes == 512 and .distinct_store_bytes == 1024'
+counts 11 '.local_requests > 0'
+
+cat >rivals.cu <<'END'
+// headroom: --set n=256
+// headroom: forward<<<1, n>>>(float[n], float[n], n)
+// headroom: overrun<<<1, n>>>(float[n], float[n], n)
+// headroom: backward<<<1, n>>>(float[n], float[n], n)
+// headroom: endless<<<1, n>>>(int[1] = zeros)
+// headroom: forward<<<2, n>>>(float[1L << 40], float[n], n)
+// headroom: wild<<<1, n>>>(float[n])
+// headroom: scaled<<<1, n>>>(float[n], float[n]) --symbol factor=float[1]=2
+// headroom: filed<<<1, 1>>>(char[] = file("three.bin"), int[3] = sequence, int[9] = integers(5, 6))
+__constant__ float factor;
+__global__ void forward(const float* in, float* out, int n) { out[threadIdx.x] = 2 * in[threadIdx.x]; }
+__global__ void overrun(const float* in, float* out, int n) { out[threadIdx.x] = in[threadIdx.x + 1]; }
+__global__ void backward(const float* in, float* out, int n) { out[n - 1 - threadIdx.x] = 2 * in[threadIdx.x]; }
+__global__ void endless(volatile int* flag) { while (*flag == 0) {} }
+__global__ void wild(float* out) { out[threadIdx.x + (1L << 38)] = 1; }
+__global__ void scaled(const float* in, float* out) { out[threadIdx.x] = factor * in[threadIdx.x]; }
+__global__ void filed(char* a, int* b, int* c) { if (a[2] != 'c' || b[2] != 2 || c[8] != 5) __trap(); }
+END
+printf abc >three.bin
+exits 2 kernel rivals.cu --timeout 1s --json rivals.json
+satisfies rivals.json '[.results[].impl | split(" ")[0]] == ["forward", "backward", "scaled", "filed"]'
+satisfies rivals.json '[.results[] | any(.findings[]; .id == "different-output")] == [false, true, false, false]'
+jq -r '.notes[]' rivals.json >notes
+holds notes 'out-of-range access at rivals.cu:12: thread (255, 0, 0) of block (0, 0, 0) reads 4 bytes at element 256 of argument 1'
+holds notes 'endless loop'
+holds notes 'argument 1 (float[1L << 40]) does not fit'
+holds notes 'out-of-range access at rivals.cu:15'

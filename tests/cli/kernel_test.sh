@@ -1,0 +1,45 @@
+#!/bin/bash
+# `kernel`, as far as it goes without a GPU.
+# shellcheck source=tests/cli/harness.sh
+source "$(dirname "$0")/harness.sh"
+
+cat >my.cu <<'END'
+#include <cstdio>
+__global__ void damp(float* a) {
+  a[threadIdx.x] *= 0.9;
+}
+__global__ void pick(float* a, int at) {
+  float kept[64];
+  for (int i = 0; i < 64; ++i) kept[i] = a[i];
+  a[0] = kept[at];
+}
+__global__ void sound(float* a) { printf("%f", sinf(a[0])); }
+int main() {}
+END
+"$program" kernel my.cu >out 2>err || true
+if grep -q 'no nvcc' err; then
+  cat err
+  exit 77
+fi
+holds out '// headroom: pick<<<(n + 255) / 256, 256>>>(float[n], n)'
+
+exits 0 kernel my.cu --static --gpu "RTX 4090" --json all.json --csv all.csv --html all.html
+satisfies all.json '[.results[] | [.impl, (.findings[] | .id, .line)]] | sort
+  == [["damp", "fp64-promotion", 3], ["pick", "local-memory", 7], ["sound"]]'
+satisfies all.json '.results | all(.seconds == null and .compiled.registers > 0 and .compiled.architecture == "sm_89")'
+satisfies all.json '.results[] | select(.impl == "pick") | .compiled.local_memory == 256'
+holds all.html 'a[threadIdx.x] *= 0.9;'
+exits 0 explain all.json --json again.json
+[[ $(jq -S '.results, .sources' all.json) == "$(jq -S '.results, .sources' again.json)" ]] ||
+  fail 'the saved run does not open whole'
+
+exits 2 kernel my.cu --static --gpu "H100 SXM" --json some.json --set blocks=4,133,1056 \
+  --launch 'sound<<<blocks, 1024>>>(float[1])' --launch 'sound<<<blocks, 2048>>>(float[1])'
+holds err 'the block (2048, 1, 1) is illegal'
+satisfies some.json '[.results[] | .findings[0].id] == ["too-few-threads", "wave-quantization", null]'
+satisfies some.json '.results[2].compiled | .occupancy == 1 and .waves == 4'
+
+refuses 2 'needs a GPU' kernel my.cu --device cpu --launch 'damp<<<1, 1>>>(float[1])'
+CUDA_VISIBLE_DEVICES='' refuses 3 --static kernel my.cu --launch 'damp<<<1, 1>>>(float[1])'
+echo 'int main() {}' >none.cu
+refuses 2 'has no kernel' kernel none.cu
