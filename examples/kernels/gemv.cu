@@ -2,16 +2,13 @@
 // differ in where they keep x. A is thousands of times larger than x, so that matters less than
 // how many loads of A are in flight, which is what the last kernel changes.
 //
-// headroom: naive<<<blocks, block>>>(float[m * n], float[n] = sequence(-1, dx), float[m], m, n)
-// headroom: x_in_constant<<<blocks, block>>>(float[m * n], nullptr, float[m], m, n)
-// headroom: x_in_shared<<<blocks, block, block * sizeof(float)>>>(
-//     float[m * n], float[n] = sequence(-1, dx), float[m], m, n)
-// headroom: x_in_registers<<<blocks, block>>>(
-//     float[m * n], float[n] = sequence(-1, dx), float[m], m, n)
-// headroom: split_rows<<<ceil_div(m, 32), dim3(32, block / 32)>>>(
-//     float[m * n], float[n] = sequence(-1, dx), float[m], m, n)
-// headroom: --symbol constant_x=float[n]=sequence(-1, dx)
-// headroom: --set m=5672 n=10864 block=64,256,1024 blocks=ceil_div(m, block) dx=2.0/n
+// headroom: naive<<<blocks, block>>>(float[m * n], float[n], float[m], m, n)
+// headroom: x_in_constant<<<blocks, block>>>(float[m * n], float[m], m, n)
+// headroom: x_in_shared<<<blocks, block, 4 * block>>>(float[m * n], float[n], float[m], m, n)
+// headroom: x_in_registers<<<blocks, block>>>(float[m * n], float[n], float[m], m, n)
+// headroom: split_rows<<<(m + 31) / 32, {32, block / 32}>>>(float[m * n], float[n], float[m], m, n)
+// headroom: --symbol constant_x=float[n]
+// headroom: --set m=5672 --set n=10864 --set block=64,256,1024 --set blocks=ceil_div(m, block)
 
 constexpr int warp_lanes = 32;
 
@@ -28,7 +25,7 @@ __global__ void naive(const float* a, const float* x, float* y, int m, int n) {
 __constant__ float constant_x[16384];
 
 // Every lane wants the same element of x, which the constant cache broadcasts.
-__global__ void x_in_constant(const float* a, const float* /*x*/, float* y, int m, int n) {
+__global__ void x_in_constant(const float* a, float* y, int m, int n) {
   const int row = blockIdx.x * blockDim.x + threadIdx.x;
   if (row >= m) return;
   float sum = 0;

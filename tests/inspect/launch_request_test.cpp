@@ -7,6 +7,7 @@
 #include "headroom/error.hpp"
 #include "inspect/launch/request.hpp"
 #include "model/parse.hpp"
+#include "record/files.hpp"
 #include "temporary_folder.hpp"
 
 namespace headroom::inspect {
@@ -190,6 +191,19 @@ TEST_F(LaunchRequest, NamesThePlaceAndTheFault) {
     EXPECT_THAT([&] { launch(refused.first); },
                 ThrowsMessage<InputError>(HasSubstr(refused.second)))
         << refused.first;
+  }
+}
+
+TEST_F(LaunchRequest, ReadsEveryExampleAndCase) {
+  const std::filesystem::path root = HEADROOM_SOURCE_DIR;
+  const std::string expected = read_file(root / "tests/cases/expected.csv");
+  for (const std::string_view place : {"examples/kernels", "tests/cases"}) {
+    for (const std::filesystem::path& file : std::filesystem::directory_iterator(root / place)) {
+      if (file.extension() != ".cu") continue;
+      EXPECT_FALSE(read_request(file, {}).heats.empty()) << file;
+      if (place != "tests/cases") continue;
+      EXPECT_THAT(expected, HasSubstr("\n" + file.filename().string() + ","));
+    }
   }
 }
 
