@@ -18,9 +18,13 @@ bool is_about_the_measurement(FindingId id) {
          id == FindingId::cache_resident || id == FindingId::unit_mismatch;
 }
 
-/// An imported file can have hundreds of rivals, and its table has their verdicts already.
+/// An imported file can have hundreds of rivals, and its table has their verdicts already. Of
+/// a user's kernels, these are the findings that say nothing about one's own lines.
 bool is_bare_verdict(const Result& row, FindingId id) {
-  if (row.inspection) return id == FindingId::at_limit || id == FindingId::different_output;
+  if (row.inspection) {
+    return id == FindingId::at_limit || id == FindingId::different_output ||
+           id == FindingId::too_few_threads;
+  }
   return row.samples.empty() && row.counters.empty() &&
          (id == FindingId::at_limit || id == FindingId::below_limit || row.verified == false);
 }

@@ -72,8 +72,24 @@ std::string line_name(const Run& run, const Sweep& sweep) {
   return first.substr(0, first.find('<'));
 }
 
-void add_line(SweepPlot& plot, const Run& run, const Sweep& sweep, const CliffOfRow& cliffs) {
-  PlotLine line{.name = line_name(run, sweep)};
+bool has_one_launch_line(const Run& run) {
+  return std::ranges::all_of(run.results, [&](const Result& row) {
+    return row.inspection && launch_line_of(row) == launch_line_of(run.results.front());
+  });
+}
+
+/// "T=float k=4", of a sweep over n.
+std::string fixed_variables(const Result& row, const Sweep& sweep) {
+  std::vector<std::string> fixed;
+  for (const std::string_view word : words_of(row.set)) {
+    if (!word.starts_with(sweep.variable + '=')) fixed.emplace_back(word);
+  }
+  return joined(fixed, " ");
+}
+
+void add_line(SweepPlot& plot, std::string name, const Run& run, const Sweep& sweep,
+              const CliffOfRow& cliffs) {
+  PlotLine line{.name = std::move(name)};
   std::map<std::size_t, std::size_t> places;
   for (const std::size_t index : sweep.rows) {
     const Result& row = run.results[index];
@@ -136,12 +152,15 @@ double SweepPlot::position_of(double size) const {
 std::vector<SweepPlot> sweep_plots(const Run& run, std::size_t most) {
   const CliffOfRow cliffs = cliffs_by_row(run);
   const bool kernels_by_flops = is_known_by_flops(run);
+  const bool is_alone = has_one_launch_line(run);
   std::vector<SweepPlot> plots;
   std::map<std::pair<std::string, std::string>, std::size_t> places;
   for (const Sweep& sweep : find_sweeps(run)) {
     if (sweep.rows.size() < fewest_points) continue;
     const Result& row = run.results[sweep.rows.front()];
-    const std::pair names(plot_title(run, row), axis_name(row, sweep));
+    // With no rivals, a kernel's curves for the other variables share a plot.
+    const std::pair names = is_alone ? std::pair(line_name(run, sweep), sweep.variable)
+                                     : std::pair(plot_title(run, row), axis_name(row, sweep));
     std::size_t& place = places.try_emplace(names, plots.size()).first->second;
     if (place < plots.size() && plots[place].lines.size() == most_lines) place = plots.size();
     if (place == plots.size()) {
@@ -149,7 +168,8 @@ std::vector<SweepPlot> sweep_plots(const Run& run, std::size_t most) {
                        .axis = names.second,
                        .is_in_flops = kernels_by_flops || row.problem.op == Op::gemm});
     }
-    add_line(plots[place], run, sweep, cliffs);
+    add_line(plots[place], is_alone ? fixed_variables(row, sweep) : line_name(run, sweep), run,
+             sweep, cliffs);
   }
   std::erase_if(plots, [](const SweepPlot& plot) { return plot.lines.empty(); });
   std::ranges::stable_partition(plots, [](const SweepPlot& plot) { return !plot.cliffs.empty(); });

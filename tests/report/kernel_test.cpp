@@ -106,6 +106,20 @@ TEST(KernelReport, TellsASweepsFindingOnce) {
   EXPECT_THAT(report, AllOf(HasSubstr("(and 299 more)"), HasSubstr("first 200 of 300 rows")));
 }
 
+TEST(KernelReport, DrawsOneKernelsCurvesTogetherFromZero) {
+  auto run = run_without_rows();
+  for (const char* type : {"int", "long"}) {
+    for (const int n : {0, 1, 4, 16, 64, 256}) {
+      Inspection inspection = tile_inspection("flip");
+      inspection.variables["n"] = n;
+      add_kernel(run, "flip<" + std::to_string(n) + ">", 200 + n, inspection).set =
+          std::string("T=") + type + " n=" + std::to_string(n);
+    }
+  }
+  EXPECT_THAT(kernel_report(run, {}),
+              AllOf(HasSubstr("\nflip: GB/s by n"), HasSubstr("* T=int, o T=long")));
+}
+
 TEST(KernelReport, GivesAKernelThatDidNotRunNoTimeOrRate) {
   auto run = run_without_rows();
   for (const char* name : {"a", "b"}) {

@@ -35,7 +35,7 @@ addEventListener("load", () => {
   expect(!window.injected && !document.querySelector("img"), "a name became markup");
   expect(performance.getEntriesByType("resource").length === 0, "the page made a request");
 
-  const titles = [...document.querySelectorAll("h1, figure h3")].map((title) => title.textContent);
+  const titles = [...document.querySelectorAll("h1, figure h3, .line pre")].map((title) => title.textContent);
   const theme = brightness(backgroundColor) < 128 ? "dark" : "light";
   const facts = [`faults: ${faults.join("; ") || "none"}`, `${theme} at ${innerWidth}`, ...titles];
   parent.postMessage(facts.join("\n"), "*");

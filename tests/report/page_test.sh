@@ -51,3 +51,24 @@ holds fleet.html 'Devices against their peers'
 exits 0 peak 'RTX 3090' --html peak.html
 browse peak.html 360 light
 holds out Roofline
+
+# Kernels that race over a sweep, from source that tries to be markup.
+jq --arg name "$name" '
+  .command = "kernel" | .findings = []
+  | .sources = [{path: $name, lines: {"1": "__global__ void k() {", "2": ($name * 8), "3": "}"}}]
+  | .results = [(1, 2, 4, 8) as $n | ("a", $name) as $kernel | {
+      device: 0, op: "custom", impl: $kernel, set: "n=\($n)", variables: {n: $n}, timing: "cold",
+      launch_line: "\($kernel)<<<4096 * n, 256>>>()", seconds: (1e-4 * $n), flops: (1e7 * $n),
+      bytes: (1e8 * $n), launch: {grid: [4096 * $n, 1, 1], block: [256, 1, 1], registers: 32},
+      compiled: {architecture: "sm_90", registers: 32},
+      counts: {warp_instructions: 1e6, fp32_flops: (1e7 * $n)},
+      lines: [{source: 0, line: 2, counts: {warp_instructions: 1e6, fp32_flops: (1e7 * $n)}}]}]
+' "$here/../recorded/h100_fma.json" >kernels.json
+exits 0 explain kernels.json --html kernels.html
+for view in '1280 dark' '360 light'; do
+  # shellcheck disable=SC2086
+  browse kernels.html $view
+  for text in 'Sweep: Kernels' Roofline '__global__ void k() {' 'onerror="window.injected=1"'; do
+    holds out "$text"
+  done
+done
