@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <bit>
 
 #include "backends/backends.hpp"
 #include "backends/callers_gpu.hpp"
@@ -14,6 +15,7 @@
 #include "backends/cuda/tracer.hpp"
 #include "kernels/cuda_error.hpp"
 #include "model/format.hpp"
+#include "model/gpu_uuid.hpp"
 #include "model/peaks.hpp"
 
 namespace headroom {
@@ -34,15 +36,6 @@ int driver_cuda_version() {
   int version = 0;
   check_cuda(cudaDriverGetVersion(&version), "read the driver's version");
   return version;
-}
-
-std::string uuid_text(const cudaUUID_t& uuid) {
-  std::string text = "GPU";
-  for (int i = 0; i < static_cast<int>(sizeof uuid.bytes); ++i) {
-    if (i == 0 || i == 4 || i == 6 || i == 8 || i == 10) text += '-';
-    text += fmt::format("{:02x}", static_cast<unsigned char>(uuid.bytes[i]));
-  }
-  return text;
 }
 
 std::optional<Nvml> open_nvml(int ordinal) {
@@ -68,7 +61,7 @@ DeviceRecord read_record(int ordinal, const std::optional<Nvml>& nvml) {
       .name = properties.name,
       .kind = DeviceKind::cuda,
       .ordinal = ordinal,
-      .uuid = uuid_text(properties.uuid),
+      .uuid = uuid_text(std::bit_cast<std::array<unsigned char, 16>>(properties.uuid)),
       .driver = driver.value_or("CUDA " + version_text(driver_cuda_version())),
       .spec = {.capability = Capability{properties.major, properties.minor},
                .processors = properties.multiProcessorCount,

@@ -1,11 +1,7 @@
 #include "backends/cuda/tracer.hpp"
 
-#include <cxxabi.h>
-
-#include <cstdlib>
 #include <memory>
 #include <mutex>
-#include <string_view>
 #include <utility>
 
 #include "backends/cuda/toolkit_library.hpp"
@@ -107,29 +103,6 @@ std::optional<TracedKernel> trace_longest_kernel(const Launch& launch, cudaStrea
   stop_tracing();
   const std::lock_guard lock(longest.mutex);
   return longest.kernel;
-}
-
-std::string readable_kernel_name(const char* symbol) {
-  // The demangler would read a C name such as "f" as a type.
-  if (!std::string_view(symbol).starts_with("_Z")) return symbol;
-  const std::unique_ptr<char, void (*)(void*)> demangled(
-      abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr), std::free);
-  if (!demangled) return symbol;
-
-  std::string name = demangled.get();
-  constexpr std::string_view noise = "(anonymous namespace)::";
-  for (auto at = name.find(noise); at != std::string::npos; at = name.find(noise, at)) {
-    name.erase(at, noise.size());
-  }
-  if (constexpr std::string_view returned = "void "; name.starts_with(returned)) {
-    name.erase(0, returned.size());
-  }
-  int depth = 0;
-  for (std::size_t at = name.size(); at-- > 0;) {
-    if (name[at] == ')') ++depth;
-    if (name[at] == '(' && --depth == 0) return name.substr(0, at);
-  }
-  return name;
 }
 
 }  // namespace headroom::cuda

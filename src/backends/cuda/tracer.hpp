@@ -8,15 +8,13 @@
 #include <string>
 
 #include "measure/device.hpp"
+#include "model/kernel_names.hpp"
 
 namespace headroom::cuda {
 
 /// The longest kernel that `launch` runs, by CUPTI's activity tracing, which needs no privileges.
 /// Absent if CUPTI is missing or taken by a profiler, or if the launch runs no kernel.
 std::optional<TracedKernel> trace_longest_kernel(const Launch& launch, cudaStream_t stream);
-
-/// A kernel's symbol as a programmer would name it: no return type and no parameters.
-std::string readable_kernel_name(const char* symbol);
 
 /// The fields that every version of CUPTI's kernel record since the fourth begins with. Stating
 /// them here lets the project build with toolkits that leave CUPTI out.

@@ -1,0 +1,104 @@
+#include "model/kernel_names.hpp"
+
+#include <cxxabi.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <memory>
+
+#include "model/text.hpp"
+
+namespace headroom {
+namespace {
+
+constexpr std::size_t longest_with_arguments = 40;
+
+/// How the names begin that PyTorch, Thrust and CUB put around the one that says what a kernel
+/// does.
+constexpr std::array<std::string_view, 22> wrappers{"AUnaryFunctor",
+                                                    "BFloat16",
+                                                    "BUnaryFunctor",
+                                                    "BinaryFunctor",
+                                                    "OpaqueType",
+                                                    "Policy",
+                                                    "ReduceOp",
+                                                    "TensorIterator",
+                                                    "TensorListMetadata",
+                                                    "__half",
+                                                    "__nv_",
+                                                    "complex",
+                                                    "distribution_nullary",
+                                                    "double",
+                                                    "func_wrapper",
+                                                    "gpu_",
+                                                    "lambda",
+                                                    "normal_and_transform",
+                                                    "operator",
+                                                    "policy",
+                                                    "signed",
+                                                    "unsigned"};
+
+bool is_word_character(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
+
+std::string without_namespaces(std::string_view name) {
+  std::string bare;
+  for (std::size_t i = 0; i < name.size(); ++i) {
+    if (name.substr(i, 2) != "::") {
+      bare += name[i];
+      continue;
+    }
+    while (!bare.empty() && is_word_character(bare.back())) bare.pop_back();
+    ++i;
+  }
+  return bare;
+}
+
+std::string_view telling_word(std::string_view arguments) {
+  constexpr std::size_t shortest = 6;  // Longer than "float" and "false".
+  while (!arguments.empty()) {
+    const std::string_view word(arguments.begin(),
+                                std::ranges::find_if_not(arguments, is_word_character));
+    const auto begins = [&](std::string_view wrapper) { return word.starts_with(wrapper); };
+    if (word.size() >= shortest && !is_digit(word[0]) && std::ranges::none_of(wrappers, begins)) {
+      return word;
+    }
+    arguments.remove_prefix(std::max<std::size_t>(word.size(), 1));
+  }
+  return "...";
+}
+
+}  // namespace
+
+std::string readable_kernel_name(const char* symbol) {
+  // The demangler would read a C name such as "f" as a type.
+  if (!std::string_view(symbol).starts_with("_Z")) return symbol;
+  const std::unique_ptr<char, void (*)(void*)> demangled(
+      abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr), std::free);
+  if (!demangled) return symbol;
+
+  std::string name = demangled.get();
+  constexpr std::string_view noise = "(anonymous namespace)::";
+  for (auto at = name.find(noise); at != std::string::npos; at = name.find(noise, at)) {
+    name.erase(at, noise.size());
+  }
+  if (constexpr std::string_view returned = "void "; name.starts_with(returned)) {
+    name.erase(0, returned.size());
+  }
+  int depth = 0;
+  for (std::size_t at = name.size(); at-- > 0;) {
+    if (name[at] == ')') ++depth;
+    if (name[at] == '(' && --depth == 0) return name.substr(0, at);
+  }
+  return name;
+}
+
+std::string short_kernel_name(std::string_view readable) {
+  std::string name = without_namespaces(readable);
+  const std::size_t open = name.find('<');
+  if (name.size() <= longest_with_arguments || open == std::string::npos) return name;
+  const std::string_view arguments = std::string_view(name).substr(open);
+  return name.substr(0, open + 1).append(telling_word(arguments)) + ">";
+}
+
+}  // namespace headroom
