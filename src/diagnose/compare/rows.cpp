@@ -6,19 +6,34 @@
 #include <cmath>
 
 #include "diagnose/wording.hpp"
+#include "headroom/trace.hpp"
 #include "model/format.hpp"
 #include "model/statistics.hpp"
 
 namespace headroom::diagnosis {
+namespace {
+
+/// What else tells the rows of a traced program apart.
+std::string traced_key(const Result& row) {
+  if (!row.traced) return "";
+  if (const auto& gemm = row.traced->gemm) {
+    return fmt::format("\n{} {} {}", gemm->input, gemm->output, gemm->batch);
+  }
+  if (!row.launch) return "\n" + to_text(row.bytes.value_or(Bytes{}));
+  const auto& [grid, block, registers, shared_memory] = *row.launch;
+  return "\n" + to_text(Shape{grid[0], grid[1], grid[2], block[0], block[1], block[2]});
+}
+
+}  // namespace
 
 std::string match_key(const Result& row) {
   const auto code = [](const auto& value) { return value ? static_cast<int>(*value) : -1; };
   const Problem& problem = row.problem;
   // A known op's kernel is the implementation's choice; a custom row has no other name.
-  return fmt::format("{} {} {} {} {} {} {} {}\n{}", name_of(problem.op), code(problem.dtype),
+  return fmt::format("{} {} {} {} {} {} {} {}\n{}{}", name_of(problem.op), code(problem.dtype),
                      code(problem.accumulate), code(problem.layout), to_text(problem.shape),
                      name_of(problem.fill), code(row.timing), row.impl,
-                     problem.op == Op::custom ? row.kernel : "");
+                     problem.op == Op::custom ? row.kernel : "", traced_key(row));
 }
 
 std::string row_text(const Result& row) {

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <mutex>
+#include <string_view>
+
+#include "trace/messages.hpp"
+
+namespace headroom::inject {
+
+/// This process's connection to `headroom run`. Once that has gone, sending does nothing.
+class Channel {
+ public:
+  Channel();
+
+  bool is_open() const { return socket_ >= 0; }
+
+  /// Whole messages.
+  void send(std::string_view messages);
+  void send(trace::MessageKind kind, std::string_view body = {});
+
+  /// For a forked child, whose copy would keep the parent's connection open. Takes no lock.
+  void abandon();
+
+ private:
+  std::mutex mutex_;
+  int socket_ = -1;
+};
+
+}  // namespace headroom::inject

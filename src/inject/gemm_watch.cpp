@@ -1,0 +1,113 @@
+#include "inject/gemm_watch.hpp"
+
+#include <execinfo.h>
+#include <link.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+#include <set>
+#include <utility>
+
+#include "inject/libraries.hpp"
+#include "trace/gemm_log.hpp"
+
+namespace headroom::inject {
+namespace {
+
+constexpr int performance_trace = 2;
+
+struct LoggedCall {
+  std::optional<trace::Gemm> gemm{};
+  std::array<char, 48> function{};
+  bool has_launched = false;
+};
+thread_local LoggedCall last_call;
+
+struct Known {
+  std::mutex mutex;
+  std::set<void*> libraries;
+  std::map<std::pair<const void*, bool>, bool> is_inside_call;
+};
+Known& known = *new Known;  // Launches may come while the process exits.
+
+void take_log(int /*level*/, const char* function, const char* message) {
+  last_call = {.gemm = trace::parse_gemm_log(message)};
+  std::string_view(function).copy(last_call.function.data(), last_call.function.size() - 1);
+}
+
+/// The log says when a call begins, but only the stack says that it has not yet returned.
+bool is_on_stack(const char* function) {
+  std::array<void*, 64> frames{};
+  const int depth = backtrace(frames.data(), frames.size());
+  for (void* library : loaded_libraries("libcublasLt")) {
+    const auto* const start = static_cast<const char*>(dlsym(library, function));
+    Dl_info unused{};
+    void* entry = nullptr;
+    if (start == nullptr || dladdr1(start, &unused, &entry, RTLD_DL_SYMENT) == 0) continue;
+    const char* const end = start + static_cast<const ElfW(Sym)*>(entry)->st_size;
+    const auto is_inside = [&](const void* frame) { return frame > start && frame <= end; };
+    if (std::any_of(frames.begin(), frames.begin() + depth, is_inside)) return true;
+  }
+  return false;
+}
+
+bool is_new(void* library) {
+  const std::lock_guard lock(known.mutex);
+  return known.libraries.insert(library).second;
+}
+
+/// Walking the stack takes 50 us, so the answer is kept for each kernel. It is kept apart for a
+/// call's first launch, since cuBLAS may run the same kernel unlogged, just after a logged call.
+bool is_inside_last_call(const void* kernel) {
+  const std::pair key{kernel, last_call.has_launched};
+  std::unique_lock lock(known.mutex);
+  const auto answer = known.is_inside_call.find(key);
+  if (answer != known.is_inside_call.end()) return answer->second;
+  lock.unlock();  // The loader has a lock of its own.
+  const bool is_inside = is_on_stack(last_call.function.data());
+  lock.lock();
+  return known.is_inside_call[key] = is_inside;
+}
+
+}  // namespace
+
+bool user_wants_cublas_log() {
+  return std::ranges::any_of(std::array{"CUBLASLT_LOG_LEVEL", "CUBLASLT_LOG_MASK"},
+                             [](const char* name) {
+                               const char* const value = std::getenv(name);
+                               return value != nullptr && std::strtol(value, nullptr, 0) != 0;
+                             });
+}
+
+void watch_cublas() {
+  static std::atomic<unsigned long long> loads_seen;
+  const unsigned long long loads = count_of_loads();
+  if (loads_seen.exchange(loads) == loads || user_wants_cublas_log()) return;
+  for (void* library : loaded_libraries("libcublasLt")) {
+    if (!is_new(library)) continue;  // The program may since have set a logger of its own.
+    int (*set_callback)(decltype(&take_log)) = Symbol{library, "cublasLtLoggerSetCallback"};
+    int (*set_file)(std::FILE*) = Symbol{library, "cublasLtLoggerSetFile"};
+    int (*set_mask)(int) = Symbol{library, "cublasLtLoggerSetMask"};
+    // A callback does not stop it from writing to standard output as well.
+    static std::FILE* const nowhere = std::fopen("/dev/null", "we");
+    if (!set_callback || !set_file || !set_mask || !nowhere) continue;
+    if (set_file(nowhere) == 0 && set_callback(take_log) == 0) set_mask(performance_trace);
+  }
+}
+
+std::optional<GemmPart> gemm_being_launched(const void* kernel) {
+  if (last_call.gemm && !is_inside_last_call(kernel)) last_call.gemm.reset();
+  if (!last_call.gemm) return std::nullopt;
+  return GemmPart{*last_call.gemm, std::exchange(last_call.has_launched, true)};
+}
+
+void forget_gemm_kernels() {
+  const std::lock_guard lock(known.mutex);
+  known.is_inside_call.clear();
+}
+
+}  // namespace headroom::inject

@@ -1,0 +1,158 @@
+#include <pthread.h>
+
+#include <algorithm>
+#include <span>
+#include <stdexcept>
+#include <string>
+
+#include "inject/channel.hpp"
+#include "inject/flusher.hpp"
+#include "inject/recorder.hpp"
+
+// The driver calls InitializeInjection once in each process, as CUDA starts. Nothing here is ever
+// destroyed, since CUPTI calls back until the process is gone.
+namespace headroom::inject {
+namespace {
+
+Channel* connection = nullptr;
+
+struct Tracer {
+  Driver driver{};
+  Cupti cupti = load_cupti(driver);
+  Launches launches{driver};
+  Recorder recorder{cupti, launches, *connection};
+};
+Tracer* tracer = nullptr;
+
+bool is_among(std::span<const std::uint32_t> calls, std::uint32_t call) {
+  return std::ranges::find(calls, call) != calls.end();
+}
+
+std::uint64_t id_of(void* node) {
+  std::uint64_t id = 0;
+  tracer->cupti.node_id(node, &id);
+  return id;
+}
+
+void on_resource(std::uint32_t event, const abi::ResourceEvent& resource) {
+  Launches& launches = tracer->launches;
+  if (event == abi::module_unloading) launches.forget_kernels();
+  if (event == abi::node_created) launches.node_created(id_of(resource.graph->node));
+  if (event == abi::node_cloned) {
+    launches.node_cloned(id_of(resource.graph->node), id_of(resource.graph->original_node));
+  }
+}
+
+void notice_refused_profiler() {
+  if (tracer->cupti.last_error() != abi::already_subscribed) return;
+  connection->send(trace::MessageKind::note,
+                   "The program tried to use CUPTI, which serves one tool at a time, so its own "
+                   "profiler saw no GPU work. Run the two apart.");
+}
+
+void on_driver_call(std::uint32_t id, const abi::DriverCall& call) {
+  const bool is_extended = is_among(abi::extended_launches, id);
+  const bool is_launch = is_extended || is_among(abi::plain_launches, id);
+  if (call.is_exit != 0) {
+    if (is_launch) tracer->launches.end(*call.result == abi::success, call.correlation);
+    if (is_among(abi::synchronisations, id) && tracer->launches.unrecorded() > 0) {
+      flush_if_affordable();
+    }
+  } else if (is_launch) {
+    notice_refused_profiler();
+    tracer->launches.begin(call.parameters[is_extended ? 1 : 0], call.correlation);
+  } else if (id == abi::get_attribute) {
+    watch_cublas();  // One that is loaded later asks about the GPU before its first product.
+  } else if (is_among(abi::graph_edits, id) && tracer->launches.forget_nodes()) {
+    connection->send(trace::MessageKind::note,
+                     "The program edited a CUDA graph, so the GEMMs that it had captured may have "
+                     "changed. From then on they are plain kernels, without shapes.");
+  }
+}
+
+void on_event(void* /*unused*/, abi::Domain domain, std::uint32_t id, const void* data) {
+  if (!connection->is_open()) return;
+  if (domain == abi::Domain::resource) {
+    on_resource(id, *static_cast<const abi::ResourceEvent*>(data));
+  } else if (domain == abi::Domain::driver) {
+    on_driver_call(id, *static_cast<const abi::DriverCall*>(data));
+  }
+}
+
+void require(int result) {
+  if (result == abi::success) return;
+  throw std::runtime_error(
+      result == abi::already_subscribed
+          ? "CUPTI is in use already, by a profiler or a debugger; turn that off"
+          : "CUPTI refused, with error " + std::to_string(result) +
+                "; check that it suits this GPU and driver");
+}
+
+void record_activity(const Cupti& cupti) {
+  require(cupti.register_buffers(
+      [](std::uint8_t** buffer, std::size_t* bytes, std::size_t* most_records) {
+        *buffer = tracer->recorder.lend();
+        *bytes = *buffer == nullptr ? 0 : Recorder::buffer_bytes;
+        *most_records = 0;  // As many as fit.
+      },
+      [](void*, std::uint32_t, std::uint8_t* buffer, std::size_t, std::size_t valid_bytes) {
+        if (connection->is_open()) tracer->recorder.take_back(buffer, valid_bytes);
+      }));
+  using enum abi::RecordKind;
+  for (const abi::RecordKind kind : {device, kernel, copy, peer_copy, fill, overhead}) {
+    require(cupti.enable(kind));
+  }
+  start_flushing([] { tracer->cupti.flush(0); },
+                 [] {
+                   tracer->cupti.flush(abi::forced_flush);
+                   tracer->recorder.finish();
+                 });
+}
+
+void start() {
+  tracer = new Tracer;
+  const Cupti& cupti = tracer->cupti;
+  void* subscriber = nullptr;
+  require(cupti.subscribe(&subscriber, on_event, nullptr));
+  record_activity(cupti);
+
+  // An older CUPTI refuses the calls that its CUDA lacks, which does no harm.
+  const auto watch = [&](abi::Domain domain, std::span<const std::uint32_t> ids) {
+    for (const std::uint32_t id : ids) cupti.enable_callback(1, subscriber, domain, id);
+  };
+  watch(abi::Domain::resource,
+        std::array{abi::module_unloading, abi::node_created, abi::node_cloned});
+  watch(abi::Domain::driver, abi::plain_launches);
+  watch(abi::Domain::driver, abi::extended_launches);
+  watch(abi::Domain::driver, abi::graph_edits);
+  watch(abi::Domain::driver, std::array{abi::get_attribute});
+  if (is_forked_worker()) watch(abi::Domain::driver, abi::synchronisations);
+
+  watch_cublas();
+  if (user_wants_cublas_log()) {
+    connection->send(trace::MessageKind::note,
+                     "CUBLASLT_LOG_LEVEL or CUBLASLT_LOG_MASK is set, so that log stays yours and "
+                     "GEMMs have no shapes. Unset it to get them.");
+  }
+}
+
+}  // namespace
+}  // namespace headroom::inject
+
+// NOLINTNEXTLINE(readability-identifier-naming): the driver looks for this name.
+extern "C" int InitializeInjection() {
+  using namespace headroom;
+  using inject::connection;
+  if (connection != nullptr) return 1;
+  connection = new inject::Channel;
+  if (!connection->is_open()) return 1;
+  pthread_atfork(nullptr, nullptr, [] { connection->abandon(); });
+  try {
+    inject::start();
+  } catch (const std::exception& error) {
+    connection->send(trace::MessageKind::note,
+                     std::string("A process was not traced: ") + error.what() + ".");
+    connection->send(trace::MessageKind::goodbye);
+  }
+  return 1;  // The program runs on, traced or not.
+}

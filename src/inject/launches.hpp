@@ -1,0 +1,56 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <unordered_map>
+
+#include "inject/gemm_watch.hpp"
+#include "inject/libraries.hpp"
+
+namespace headroom::inject {
+
+/// What a kernel's record lacks, and can be learnt only as it is launched.
+struct LaunchFacts {
+  std::uint32_t local_bytes = 0;
+  std::optional<GemmPart> part{};
+};
+
+/// Keeps those facts until the records come: by correlation number or, for a launch that a graph
+/// captured, by node. Any thread may call it.
+class Launches {
+ public:
+  explicit Launches(const Driver& driver) : driver_(driver) {}
+
+  void begin(void* kernel, std::uint32_t correlation);
+  void end(bool succeeded, std::uint32_t correlation);
+  void node_created(std::uint64_t node);
+  void node_cloned(std::uint64_t node, std::uint64_t original);
+
+  /// After a graph has been edited, its nodes may do other work. No shape is better than a wrong
+  /// one. Returns whether any was lost.
+  bool forget_nodes();
+  void forget_kernels();
+
+  LaunchFacts facts_of(const abi::KernelRecord& record);
+
+  /// Launches outside graphs for which `facts_of` has not been called.
+  std::int64_t unrecorded() const { return unrecorded_; }
+
+ private:
+  using FactsById = std::map<std::uint64_t, LaunchFacts>;
+
+  std::uint32_t local_bytes_of(void* kernel);
+  static void remember(FactsById& known, std::uint64_t id, const LaunchFacts& facts);
+
+  const Driver& driver_;
+  std::mutex mutex_;
+  std::unordered_map<void*, std::uint32_t> local_bytes_;
+  FactsById by_correlation_;
+  FactsById by_node_;
+  std::atomic<std::int64_t> unrecorded_ = 0;
+};
+
+}  // namespace headroom::inject

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "headroom/run.hpp"
+#include "trace/tally.hpp"
+
+namespace headroom::trace {
+
+/// Turns what a program's processes send into the rows and timelines of a Run.
+class Collector {
+ public:
+  /// A process has connected. Returns the number to call it by.
+  std::size_t open();
+  /// The next of its bytes, cut anywhere.
+  void receive(std::size_t process, std::string_view bytes);
+  void close(std::size_t process);
+
+  /// Adds the GPUs that did any work, as the program saw them, their rows, largest first, and notes
+  /// on what is missing. Call it once.
+  void finish(std::uint64_t began, std::uint64_t ended, Run& run, Trace& trace);
+
+ private:
+  struct UsedGpu {
+    DeviceRecord record{};
+    Tally tally{};
+    std::size_t streams = 0;
+  };
+  struct Symbol {
+    const std::string* text = nullptr;
+    std::set<std::pair<std::uint32_t, bool>> launched{};  ///< By ordinal, and whether in a graph.
+  };
+  struct SeenGpu {
+    UsedGpu* gpu = nullptr;
+    std::set<std::uint32_t> streams{};
+  };
+  struct Process {
+    std::string unread{};
+    std::vector<Symbol> symbols{};
+    std::map<std::uint32_t, SeenGpu> gpus{};
+    bool said_goodbye = false;
+    bool is_garbled = false;
+  };
+
+  bool take(Process& process, MessageKind kind, std::string_view body);
+  bool take_gpu(Process& process, std::string_view body);
+  bool take_span(Process& process, std::string_view body);
+  void add_notes(Run& run) const;
+
+  std::map<std::size_t, Process> processes_;
+  std::map<std::string, UsedGpu> gpus_;  ///< By UUID.
+  std::set<std::string, std::less<>> symbols_;
+  std::set<std::string> notes_;
+  std::size_t opened_ = 0;
+  std::size_t cut_short_ = 0;
+  std::size_t dropped_ = 0;
+};
+
+}  // namespace headroom::trace

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "trace/collector.hpp"
+
+namespace headroom::trace {
+
+struct Ending {
+  std::uint64_t began = 0;  ///< Nanoseconds of CLOCK_REALTIME.
+  std::uint64_t ended = 0;
+  std::optional<int> exit_status{};
+  std::optional<int> signal{};
+  bool was_asked_to_stop = false;  ///< By Ctrl-C or the like, whatever it then did.
+};
+
+/// Runs the command with these variables added, and with this process's input, output and process
+/// group, and passes signals on to it. Whatever its processes send goes to `collector` until it
+/// ends. Throws InputError if it cannot be started. Call it while this process has one thread.
+Ending run_and_collect(const std::vector<std::string>& command,
+                       const std::map<std::string, std::string>& variables, Collector& collector);
+
+/// Ends this process as the signal would have, but with no core file beside the program's own.
+[[noreturn]] void end_by_signal(int signal);
+
+}  // namespace headroom::trace

@@ -1,0 +1,154 @@
+#include "trace/tally.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "model/format.hpp"
+#include "model/kernel_names.hpp"
+#include "trace/gemm_row.hpp"
+
+namespace headroom::trace {
+namespace {
+
+constexpr std::size_t most_samples = 32;
+
+Seconds from_nanoseconds(double count) { return Seconds{count * 1e-9}; }
+
+/// Transfers within a factor of 16 in size share a row.
+int size_class_of(std::uint64_t bytes) { return (static_cast<int>(std::bit_width(bytes)) + 3) / 4; }
+
+LaunchShape launch_of(const KernelShape& shape) {
+  const auto sizes = [](const std::array<std::int32_t, 3>& given) {
+    return std::array<std::int64_t, 3>{std::max(given[0], 1), std::max(given[1], 1),
+                                       std::max(given[2], 1)};
+  };
+  return {.grid = sizes(shape.grid),
+          .block = sizes(shape.block),
+          .registers = static_cast<int>(shape.registers),
+          .shared_memory = Bytes{static_cast<double>(shape.shared_bytes)}};
+}
+
+std::string transfer_name(Activity activity, bool pageable) {
+  if (activity == Activity::fill) return "memset";
+  if (activity == Activity::copy) return "copy on the GPU";
+  if (activity == Activity::peer_copy) return "copy between GPUs";
+  return fmt::format("{} {}", pageable ? "pageable" : "pinned", name_of(activity));
+}
+
+}  // namespace
+
+std::uint32_t Tally::row_of(Key key, const std::string* symbol) {
+  if (const auto found = rows_.find(key); found != rows_.end()) return found->second;
+  if (rows_.size() >= most_rows && key.activity == Activity::kernel) {
+    has_merged_rows_ = true;
+    key = {.symbol = symbol};
+    if (rows_.size() >= 2 * most_rows && !rows_.contains(key)) key.symbol = nullptr;
+  }
+  const auto [row, is_new] = rows_.emplace(key, static_cast<std::uint32_t>(sums_.size()));
+  if (is_new) sums_.emplace_back();
+  return row->second;
+}
+
+// Reservoir sampling: each call is as likely to be kept as any other.
+void Tally::sample(Sums& sums, Seconds time) {
+  if (sums.samples.size() < most_samples) return sums.samples.push_back(time);
+  if (const std::size_t place = random_() % sums.calls; place < most_samples) {
+    sums.samples[place] = time;
+  }
+}
+
+void Tally::add(const Span& span, const std::string* symbol, const std::optional<Gemm>& gemm,
+                bool is_first_launch) {
+  Key key{.activity = span.activity, .gemm = gemm};
+  if (span.activity != Activity::kernel) {
+    key.size_class = size_class_of(span.bytes);
+    key.pageable = span.pageable;
+  } else if (!gemm) {
+    key.symbol = symbol;
+    key.shape = span.shape;
+  }
+  const std::uint32_t row = row_of(key, symbol);
+
+  Sums& sums = sums_[row];
+  const std::uint64_t length = std::max<std::uint64_t>(span.end - span.start, 1);
+  const bool is_first = sums.nanoseconds == 0;
+  sums.nanoseconds += static_cast<double>(length);
+  sums.bytes += static_cast<double>(span.bytes);
+  sums.is_uniform &= !span.continues_call && (is_first || span.bytes == sums.longest.bytes);
+  if (is_first || length > sums.longest.end - sums.longest.start) {
+    sums.longest = span;
+    sums.longest_symbol = symbol;
+  }
+  if (!span.continues_call) {
+    ++sums.calls;
+    sums.graph_calls += span.in_graph ? 1 : 0;
+    sample(sums, from_nanoseconds(static_cast<double>(length)));
+  }
+
+  using enum Interval::Kind;
+  const auto launch = is_first_launch ? first_launch : kernel;
+  sweep_.add({span.start, span.start + length, row,
+              span.activity == Activity::kernel ? launch : transfer});
+}
+
+void Tally::add_loading(std::uint64_t time) {
+  sweep_.add({.start = time, .kind = Interval::Kind::loading});
+}
+
+Result Tally::result_of(const Key& key, std::uint32_t row) const {
+  const Sums& sums = sums_[row];
+  const RowTimes& times = sweep_.rows()[row];
+  Traced traced{.activity = key.activity,
+                .calls = std::max<std::size_t>(sums.calls, 1),
+                .graph_calls = sums.graph_calls,
+                .total = from_nanoseconds(sums.nanoseconds),
+                .elapsed = from_nanoseconds(times.elapsed),
+                .alone = from_nanoseconds(times.alone),
+                .gaps = from_nanoseconds(times.gaps),
+                .waits = from_nanoseconds(times.waits),
+                .pageable = key.pageable};
+  const auto calls = static_cast<double>(traced.calls);
+  Result result{.seconds = traced.total / calls};
+  if (sums.is_uniform) result.samples = sums.samples;
+
+  if (key.activity != Activity::kernel) {
+    result.impl = transfer_name(key.activity, key.pageable);
+    const bool reads_and_writes = key.activity == Activity::copy;
+    result.bytes = Bytes{sums.bytes / calls * (reads_and_writes ? 2 : 1)};
+  } else if (key.symbol == nullptr && !key.gemm) {
+    result.impl = "other kernels";
+  } else {
+    result.kernel = readable_kernel_name(sums.longest_symbol->c_str());
+    result.impl = short_kernel_name(result.kernel);
+  }
+  if (key.shape || key.gemm) {
+    const KernelShape& shape = sums.longest.shape;
+    result.launch = launch_of(shape);
+    if (shape.local_bytes > 0) traced.local_memory = Bytes{static_cast<double>(shape.local_bytes)};
+  }
+  if (key.gemm) describe_gemm(*key.gemm, result, traced);
+  result.traced = std::make_shared<Traced>(std::move(traced));
+  return result;
+}
+
+void Tally::finish(std::uint64_t began, std::uint64_t ended, Run& run, Trace& trace) {
+  trace.timelines.push_back(sweep_.finish(began, ended));
+  for (const auto& [key, row] : rows_) {
+    run.results.push_back(result_of(key, row));
+    run.results.back().device = run.devices.size() - 1;
+  }
+  if (has_merged_rows_) {
+    run.notes.push_back(fmt::format(
+        "There were over {} distinct launches. Later ones are summed by kernel, without shapes.",
+        with_commas(most_rows)));
+  }
+  if (sweep_.late() > 0) {
+    run.notes.push_back(fmt::format(
+        "{} records came too late to be put in order, so some of their time counts as idle.",
+        with_commas(static_cast<double>(sweep_.late()))));
+  }
+}
+
+}  // namespace headroom::trace

@@ -1,0 +1,124 @@
+#include "workflows/trace.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "backends/backends.hpp"
+#include "diagnose/diagnose.hpp"
+#include "diagnose/program/program.hpp"
+#include "headroom/error.hpp"
+#include "model/peaks.hpp"
+#include "trace/injection.hpp"
+#include "trace/launch.hpp"
+#include "workflows/bench.hpp"
+#include "workflows/launcher.hpp"
+#include "workflows/new_run.hpp"
+
+namespace headroom {
+namespace {
+
+void add_note(Run& run, std::string text) {
+  if (std::ranges::count(run.notes, text) == 0) run.notes.push_back(std::move(text));
+}
+
+/// The program may have numbered the GPUs in another way, by a CUDA_VISIBLE_DEVICES of its own.
+ChosenDevice open_same_gpu(const DeviceRecord& used) {
+  const int count = count_cuda_devices();
+  for (int i = 0; i < count; ++i) {
+    const int ordinal = (used.ordinal.value_or(0) + i) % count;
+    ChosenDevice chosen = choose_device(fmt::format("cuda:{}", ordinal));
+    if (chosen.record.uuid == used.uuid) return chosen;
+  }
+  throw UnavailableError("it is not among the GPUs that Headroom itself can see");
+}
+
+void time_aligned_gemms(Session& session, Run& run, std::size_t device) {
+  std::vector<diagnosis::AlignedTrial> trials = diagnosis::wanted_aligned_trials(run);
+  std::erase_if(trials, [&](const auto& trial) { return run.results[trial.row].device != device; });
+  std::vector<Job> jobs;
+  for (const auto& [row, problem] : trials) {
+    Job job = make_job(Op::gemm, *problem.dtype, problem.layout, problem.shape, DeviceKind::cuda);
+    job.problem = problem;
+    job.impls = {impl::cublas};
+    jobs.push_back(std::move(job));
+  }
+  if (!jobs.empty()) session.sweep(jobs, Seconds{});
+
+  const Run measured = std::move(session).finish().run;
+  for (const auto& [row, problem] : trials) {
+    const auto timed = std::ranges::find(measured.results, problem, &Result::problem);
+    if (timed == measured.results.end() || timed->verified == false) continue;
+    run.results[row].experiments = {
+        {ExperimentKind::padded, problem.shape, timed->seconds, timed->clock, timed->kernel}};
+  }
+  for (const std::string& note : measured.notes) add_note(run, note);
+}
+
+void measure_gpu(Run& run, std::size_t device, const SessionOptions& options) {
+  ChosenDevice chosen = open_same_gpu(run.devices[device]);
+  run.devices[device] = chosen.record;
+  if (run.interrupted) {
+    const auto cached =
+        options.cache ? options.cache->load(chosen.record, run.version) : std::nullopt;
+    if (!cached) throw UnavailableError("the program was interrupted, and none are cached");
+    run.devices[device].ceilings = cached->devices.front().ceilings;
+    return;
+  }
+  Session session(run.command, std::move(chosen), options);
+  session.need_ceilings();
+  run.devices[device] = session.device();
+  time_aligned_gemms(session, run, device);
+}
+
+}  // namespace
+
+Run trace_program(const std::vector<std::string>& command) {
+  Run run = new_run("run");
+  std::map<std::string, std::string> variables;
+  try {
+    variables = trace::injection_variables();
+  } catch (const UnavailableError& error) {
+    run.notes.push_back(fmt::format("Nothing was traced: {}.", error.what()));
+  }
+
+  trace::Collector collector;
+  const trace::Ending ending = trace::run_and_collect(command, variables, collector);
+  // The wall clock may have been set back meanwhile.
+  const auto nanoseconds = std::max(ending.ended, ending.began + 1) - ending.began;
+  Trace trace{.command = command,
+              .wall = Seconds{static_cast<double>(nanoseconds) * 1e-9},
+              .exit_status = ending.exit_status,
+              .signal = ending.signal};
+  collector.finish(ending.began, ending.ended, run, trace);
+  if (run.results.empty() && run.notes.empty()) {
+    run.notes.emplace_back(trace.processes == 0
+                               ? "The program used no GPU: no process that kept its environment "
+                                 "started CUDA."
+                               : "The program used no GPU: it started CUDA, but ran nothing.");
+  }
+  for (DeviceRecord& device : run.devices) {
+    device.host = placement_of_process().host;
+    complete_from_catalogue(device);
+  }
+  run.interrupted = ending.was_asked_to_stop;
+  run.trace = std::make_shared<Trace>(std::move(trace));
+  diagnose(run);
+  return run;
+}
+
+void measure_limits(Run& run, const SessionOptions& options) {
+  for (std::size_t device = 0; device < run.devices.size(); ++device) {
+    try {
+      measure_gpu(run, device, options);
+    } catch (const UnavailableError& error) {
+      add_note(run,
+               fmt::format("{} has no ceilings, so GEMMs are judged by its peaks and transfers "
+                           "not at all: {}.",
+                           run.devices[device].name, error.what()));
+    }
+  }
+  diagnose(run);
+}
+
+}  // namespace headroom

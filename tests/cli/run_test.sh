@@ -1,0 +1,45 @@
+#!/bin/bash
+# What `headroom run` passes through, which needs no GPU.
+# shellcheck source=tests/cli/harness.sh
+source "$(dirname "$0")/harness.sh"
+
+refuses 2 "needs a command" run
+refuses 2 "cannot run 'no-such-program'" run -- no-such-program
+refuses 2 "standard output is the program's" run --json - -- true
+refuses 2 "missing/run.json" run --json missing/run.json -- touch ran
+[[ ! -e ran ]] || fail "the program ran although its report could not be written"
+
+exits 0 run -- printf '<%s>' --help '' '[a,b]' '*' "$(printf '%5000s' x)"
+[[ $(<out) == "<--help><><[a,b]><*><$(printf '%5000s' x)>" ]] || fail "the arguments were changed"
+grep -qE 'used no GPU|build has no CUDA' err || fail "no plain message"
+exits 0 run --csv long.csv echo --json "$(printf '%5000s' x)"
+holds out "--json"
+echo input | exits 0 run -- cat
+[[ $(<out) == input ]] || fail "standard input or output did not pass through"
+
+exits 42 run --json plain.json --csv plain.csv --html plain.html -- sh -c 'exit 42 #<b>'
+satisfies plain.json '.results == [] and .trace.exit_status == 42 and .trace.command[0] == "sh"'
+lacks plain.html '#<b>'
+exits 0 explain plain.json
+holds out "exited with status 42"
+
+# shellcheck disable=SC2016
+exits 139 run --json crash.json -- sh -c 'ulimit -c 0; kill -SEGV $$'
+holds err SIGSEGV
+satisfies crash.json '.trace | .signal == 11 and .exit_status == null'
+
+# A signal reaches the program, which decides what it means.
+# shellcheck disable=SC2016
+exits 7 run -- sh -c 'trap "exit 7" TERM; kill -TERM $PPID; while sleep 0.05; do :; done'
+# shellcheck disable=SC2016
+exits 143 run --json stopped.json -- sh -c 'kill -TERM $PPID; exec sleep 20'
+satisfies stopped.json '.interrupted'
+
+# It does not wait for what the program leaves running.
+# shellcheck disable=SC2016
+timeout 10 "$program" run -- sh -c 'sleep 20 & echo $! >pid' >out 2>err || fail "it waited"
+kill "$(<pid)"
+
+CUDA_INJECTION64_PATH=/other/tool.so exits 0 run -- printenv CUDA_INJECTION64_PATH
+holds out /other/tool.so
+holds err "Nothing was traced"

@@ -1,0 +1,27 @@
+#!/bin/bash
+# `headroom run` on PyTorch.
+cases=$(realpath "$(dirname "$0")/../programs/torch_cases.py")
+# shellcheck source=tests/cli/harness.sh
+source "$(dirname "$0")/harness.sh"
+
+if ! python3 -c 'import importlib.util as u; exit(not u.find_spec("torch"))' ||
+  ! "$program" ceilings --device cuda >out 2>err; then
+  echo "This needs PyTorch and a GPU."
+  exit 77
+fi
+
+exits 0 run --json linear.json -- python3 "$cases" vocabulary
+[[ ! -s out ]] || fail "the log of cuBLASLt reached standard output"
+satisfies linear.json '.results[0] | .shape == [8192, 50257, 768] and .layout == "nt" and .traced.calls == 20'
+satisfies linear.json '.findings[0] | .id == "unaligned" and .basis == "measured" and .evidence.gain > 1.5'
+holds err "8192x50304x768"
+
+exits 0 run --json kinds.json -- python3 "$cases" kinds
+satisfies kinds.json '[.results[] | select(.op == "gemm") | [.shape, .traced.gemm.batch, .traced.calls]] | sort == [
+  [[64, 64, 65536], 1, 3], [[512, 128, 256], 8, 1], [[1024, 1, 512], 1, 1],
+  [[4096, 2048, 1024], 1, 7], [[4096, 4096, 1024], 1, 7]]'
+satisfies kinds.json 'any(.results[]; .op == "custom" and (.impl | startswith("dot_kernel")))'
+
+exits 0 run --json profiler.json -- python3 "$cases" profiler
+holds err "tried to use CUPTI"
+satisfies profiler.json '.results | length == 2'

@@ -1,0 +1,140 @@
+#include "diagnose/program/program.hpp"
+
+#include <gmock/gmock.h>
+
+#include "diagnose/runs.hpp"
+#include "headroom/trace.hpp"
+
+namespace headroom::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+constexpr Seconds us{1e-6};
+
+/// A program on an H100, whose rows run one at a time unless they say otherwise.
+class TracedProgram : public testing::Test {
+ protected:
+  Result& add_row(Result row, Traced traced) {
+    traced.total = row.seconds * static_cast<double>(traced.calls);
+    if (traced.elapsed == Seconds{}) traced.elapsed = traced.alone = traced.total;
+    row.traced = std::make_shared<Traced>(traced);
+    return run.results.emplace_back(std::move(row));
+  }
+
+  Result& add_kernel(const std::string& name, Seconds time, std::int64_t blocks,
+                     std::int64_t threads, const Traced& traced = {.calls = 100}) {
+    return add_row({.impl = name,
+                    .seconds = time,
+                    .kernel = name,
+                    .launch = LaunchShape{{blocks, 1, 1}, {threads, 1, 1}, 32}},
+                   traced);
+  }
+
+  Result& add_gemm(const Shape& shape, Seconds time, const GemmDetail& detail) {
+    const Problem problem{Op::gemm, DType::f16, DType::f32, Layout::nt, shape};
+    const Work work = *work_of(problem);
+    return add_row(
+        {.problem = problem, .seconds = time, .flops = work.flops, .bytes = work.bytes()},
+        {.calls = 10, .gemm = detail});
+  }
+
+  void add_upload(Bytes size, Seconds time, Traced traced) {
+    traced.activity = Activity::upload;
+    add_row({.impl = "upload", .seconds = time, .bytes = size}, traced);
+  }
+
+  std::vector<std::string> findings() {
+    Trace trace{.timelines = std::vector<Timeline>(run.devices.size())};
+    for (const Result& row : run.results) {
+      trace.timelines[row.device].busy += row.traced->elapsed;
+      trace.timelines[row.device].idle += row.traced->gaps + row.traced->waits;
+    }
+    run.trace = std::make_shared<Trace>(trace);
+    run.devices[0].ceilings.bandwidth[DataPath::upload_pinned] = Bandwidth{50e9};
+    diagnose(run);
+    return ids(run.findings);
+  }
+
+  headroom::Run run = live_h100();
+};
+
+TEST_F(TracedProgram, AHealthyOneHasNoFindings) {
+  add_kernel("stream", 500 * us, 100'000, 256, {.calls = 100, .gaps = 150 * us});
+  add_gemm({8192, 50304, 768}, 920 * us, {.input = "f16"});
+  add_upload(Bytes{1e9}, Seconds{0.021}, {});
+  EXPECT_THAT(findings(), IsEmpty());
+  EXPECT_NEAR(*run.results[1].fraction_of_limit, 0.77, 0.01);
+  EXPECT_NEAR(*run.results[2].fraction_of_limit, 0.95, 0.01);
+  EXPECT_EQ(run.results[0].traced->occupancy, 1);
+}
+
+TEST_F(TracedProgram, FindingsComeByTheTimeThatTheyCouldSave) {
+  add_kernel("fed late", 100 * us, 100'000, 256, {.calls = 100, .waits = Seconds{0.3}});
+  add_kernel("narrow", 2000 * us, 2, 256);
+  add_kernel("tiny", 2 * us, 1, 32, {.calls = 20'000, .gaps = Seconds{0.1}});
+  add_kernel("tail", 1000 * us, 1057, 256);
+  add_upload(Bytes{1e9}, Seconds{0.17}, {.pageable = true});
+  EXPECT_THAT(findings(), ElementsAre("gpu-idle", "too-few-threads", "slow-transfer",
+                                      "launch-bound", "wave-quantization"));
+  EXPECT_NEAR(*run.findings[0].max_speedup, 0.92 / 0.62, 1e-6);
+  EXPECT_THAT(run.findings[2].next_step, HasSubstr("pinned"));
+}
+
+TEST_F(TracedProgram, WhatOtherStreamsHideCostsNothing) {
+  add_kernel("narrow", 2000 * us, 2, 256, {.calls = 100, .elapsed = Seconds{0.1}});
+  add_upload(Bytes{1e9}, Seconds{0.2}, {.elapsed = Seconds{0.1}, .pageable = true});
+  EXPECT_THAT(findings(), IsEmpty());
+}
+
+TEST_F(TracedProgram, ManySmallTransfersAreOneFault) {
+  add_upload(Bytes{64}, 1.5 * us, {.calls = 1000, .gaps = 8000 * us});
+  EXPECT_THAT(findings(), ElementsAre("slow-transfer"));
+  EXPECT_THAT(run.findings[0].next_step, HasSubstr("Gather"));
+}
+
+TEST_F(TracedProgram, LibrariesKeepTheirLowOccupancyAndTheirFewBlocks) {
+  add_kernel("pytorch_flash::flash_fwd_kernel", 1000 * us, 100'000, 128).launch->registers = 255;
+  add_kernel("ncclDevKernel_AllReduce", 1000 * us, 8, 512);
+  EXPECT_THAT(findings(), IsEmpty());
+  add_kernel("mine", 1000 * us, 100'000, 128, {.calls = 100, .local_memory = Bytes{512}})
+      .launch->registers = 255;
+  EXPECT_THAT(findings(), testing::UnorderedElementsAre("low-occupancy", "local-memory"));
+  EXPECT_EQ(run.findings[0].basis, Basis::inferred);
+}
+
+TEST_F(TracedProgram, OneFaultOnSeveralGpusIsOneFinding) {
+  run.devices.push_back(run.devices[0]);
+  add_kernel("narrow", 2000 * us, 2, 256);
+  add_kernel("narrow", 2000 * us, 2, 256).device = 1;
+  ASSERT_THAT(findings(), ElementsAre("too-few-threads"));
+  EXPECT_THAT(run.findings[0].results, ElementsAre(0, 1));
+  EXPECT_GT(run.findings[0].evidence.at("share"), 0.95);
+}
+
+TEST_F(TracedProgram, ATrialConfirmsOrClearsAnUnalignedGemm) {
+  Result& row = add_gemm({8192, 50257, 768}, 7400 * us, {.input = "f16", .stride_alignment = 2});
+  ASSERT_THAT(findings(), ElementsAre("unaligned"));
+  EXPECT_EQ(run.findings[0].basis, Basis::inferred);
+  EXPECT_NEAR(run.findings[0].evidence.at("gain"), 7.7, 0.5);
+  EXPECT_EQ(diagnosis::wanted_aligned_trials(run).at(0).problem.shape, (Shape{8192, 50304, 768}));
+
+  row.experiments = {{.seconds = 920 * us}};
+  ASSERT_THAT(findings(), ElementsAre("unaligned"));
+  EXPECT_EQ(run.findings[0].basis, Basis::measured);
+  row.experiments = {{.seconds = 7000 * us}};
+  EXPECT_THAT(findings(), IsEmpty());
+}
+
+TEST_F(TracedProgram, UnalignedNamesWhatIsReallyAtFault) {
+  add_gemm({8192, 50257, 768}, 7400 * us, {.input = "f16"});  // Its rows are padded already.
+  EXPECT_THAT(findings(), IsEmpty());
+  add_gemm({4096, 4096, 4096}, 900 * us, {.input = "f16", .address_alignment = 2});
+  ASSERT_THAT(findings(), ElementsAre("unaligned"));
+  EXPECT_THAT(run.findings[0].message, HasSubstr("starts on a 2-byte boundary"));
+}
+
+}  // namespace
+}  // namespace headroom::test

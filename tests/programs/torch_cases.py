@@ -1,0 +1,56 @@
+"""PyTorch programs to trace. usage: python torch_cases.py NAME"""
+
+import sys
+
+import torch
+from torch.nn.functional import linear
+
+
+def normal(*shape, dtype=torch.float16):
+    return torch.randn(*shape, device="cuda", dtype=dtype)
+
+
+def vocabulary():
+    """GPT-2's output layer."""
+    x, weight = normal(8192, 768), normal(50257, 768)
+    for _ in range(20):
+        linear(x, weight)
+
+
+def kinds():
+    """Products that split k, come in batches or replay in a graph, among other kernels."""
+    a, b = normal(64, 65536), normal(65536, 64)
+    for _ in range(3):
+        (a @ b).relu()
+    normal(8, 512, 256) @ normal(8, 256, 128)
+    vector = normal(512, dtype=torch.float32)
+    normal(1024, 512, dtype=torch.float32) @ vector
+    vector @ vector
+    x, narrow, wide = normal(4096, 1024), normal(2048, 1024), normal(4096, 1024)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        linear(x, narrow).relu()
+        linear(x, wide)
+    for _ in range(7):
+        graph.replay()
+
+
+def training():
+    layer = torch.nn.TransformerEncoderLayer(1024, 16, 4096, batch_first=True).cuda().bfloat16()
+    optimizer = torch.optim.AdamW(layer.parameters())
+    for _ in range(10):
+        batch = torch.ones(16, 1024, 1024, dtype=torch.bfloat16).cuda()
+        loss = layer(batch).square().mean()
+        loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        loss.item()
+
+
+def profiler():
+    with torch.profiler.profile():
+        normal(512, 512).relu()
+
+
+globals()[sys.argv[1]]()
+torch.cuda.synchronize()
