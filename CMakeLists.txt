@@ -38,6 +38,7 @@ if(HEADROOM_PROGRAM)
   foreach(layer ${headroom_layers} cli)
     add_subdirectory(src/${layer})
   endforeach()
+  headroom_optimise_lightly(headroom_measure headroom_inspect headroom_workflows headroom)
 endif()
 
 if(HEADROOM_TESTS)

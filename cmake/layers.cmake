@@ -51,6 +51,18 @@ function(headroom_optimise_always target)
   endif()
 endfunction()
 
+# For code that runs once for a command, where -O2 would only lengthen the build. At -O1, GCC takes
+# the unused parts of an optional or a variant for uninitialised reads.
+function(headroom_optimise_lightly)
+  string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_FLAGS_${type} MATCHES "-O[23]")
+    foreach(target IN LISTS ARGN)
+      target_compile_options(${target} PRIVATE
+        "$<$<COMPILE_LANGUAGE:CXX>:-O1;-Wno-maybe-uninitialized>")
+    endforeach()
+  endif()
+endfunction()
+
 # Makes the current folder the static library headroom_<name>.
 #
 # Sources named *_sm90a.cu use instructions that only Hopper has. They are built for it alone,
