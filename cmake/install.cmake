@@ -17,7 +17,7 @@ if(HEADROOM_PROGRAM)
   set_target_properties(headroom PROPERTIES
     INSTALL_RPATH "$ORIGIN/../lib/headroom" INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS headroom)
-  if(TARGET headroom_inject)
+  if(HEADROOM_CUDA)
     install(TARGETS headroom_inject LIBRARY DESTINATION ${private_folder})
   endif()
 

@@ -22,6 +22,13 @@ foreach(layer kernels model record diagnose measure report backends inspect trac
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST
                        PROPERTIES LABELS ${layer} ENVIRONMENT RC_PARAMS=seed=1)
 endforeach()
+
+# GoogleTest and RapidCheck take longer to parse than most files of tests.
+foreach(layer kernels model diagnose measure trace workflows)
+  headroom_compile_together(${layer}_tests ${layer} ${layer}/*.cpp)
+endforeach()
+headroom_compile_together(backends_tests backends backends/*.cpp backends/cuda/*.cpp)
+
 target_link_libraries(kernels_tests PRIVATE hwy::hwy OpenMP::OpenMP_CXX)
 target_link_libraries(backends_tests PRIVATE hwy::hwy)
 target_link_libraries(workflows_tests PRIVATE OpenMP::OpenMP_CXX)

@@ -5,7 +5,7 @@ target_link_libraries(headroom PRIVATE headroom_workflows CLI11::CLI11)
 headroom_compile_together(headroom commands *.cpp)
 
 # The program finds this as ../lib/headroom from its own folder, whether built or installed.
-if(TARGET headroom_inject)
+if(HEADROOM_CUDA)
   set_target_properties(headroom_inject PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/headroom)
   add_dependencies(headroom headroom_inject)
