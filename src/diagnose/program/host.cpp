@@ -57,8 +57,8 @@ std::optional<Remedy> batch_launches(std::span<const TracedRow> rows) {
   return Remedy{
       {.id = FindingId::launch_bound,
        .basis = Basis::measured,
-       .message = fmt::format("{} launches run for {} on average, and the GPU waits {} for each; "
-                              "longest, in all, for {}. Tracing adds a little to these waits.",
+       .message = fmt::format("{} launches run for {} on average, and the GPU waits {} for each. "
+                              "It waits most for {}. Tracing lengthens these waits a little.",
                               with_commas(brief.calls), to_text(mean), to_text(gap),
                               brief.largest->name()),
        .next_step = brief.graph_calls > brief.calls / 2

@@ -1,0 +1,108 @@
+// Plays the driver, CUPTI and a program, so that the injected library is tested without a GPU. It
+// is built as libcupti.so, and its `main` is the program's. usage: PROGRAM exit|abort|fork|taken
+#include <dlfcn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <cstdlib>
+#include <cstring>
+#include <mutex>
+#include <string_view>
+
+#include "inject/cupti_abi.hpp"
+
+namespace {
+
+using namespace headroom::inject::abi;
+
+constexpr std::size_t slot = 256;
+
+bool is_taken = false;
+void (*lend)(std::uint8_t**, std::size_t*, std::size_t*) = nullptr;
+void (*give_back)(void*, std::uint32_t, std::uint8_t*, std::size_t, std::size_t) = nullptr;
+std::mutex mutex;
+std::uint8_t* buffer = nullptr;
+std::size_t capacity = 0;
+std::size_t used = 0;
+
+void hand_over() {
+  if (buffer != nullptr) give_back(nullptr, 0, buffer, capacity, used);
+  buffer = nullptr;
+  used = 0;
+}
+
+void record(const auto& activity) {
+  if (lend == nullptr) return;
+  const std::lock_guard lock(mutex);
+  std::size_t most_records = 0;
+  if (used + slot > capacity) hand_over();
+  if (buffer == nullptr) lend(&buffer, &capacity, &most_records);
+  std::memcpy(buffer + used, &activity, sizeof activity);
+  used += slot;
+}
+
+void launch_on_two_gpus() {
+  const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
+  for (std::uint32_t i = 0; i < 5000; ++i) {
+    const std::uint64_t start = now.count() + 1000 * std::uint64_t{i};
+    record(KernelRecord{.kind = RecordKind::kernel,
+                        .start = start,
+                        .end = start + 500,
+                        .device = i % 2,
+                        .grid = {1, 1, 1},
+                        .block = {32, 1, 1},
+                        .name = "_Z5scalePfi"});
+  }
+  for (const std::uint8_t id : {0, 1}) {
+    record(DeviceRecord{.kind = RecordKind::device,
+                        .processors = 132,
+                        .major = 9,
+                        .id = id,
+                        .uuid = {id},
+                        .name = "NVIDIA H100 80GB HBM3",
+                        .is_visible = 1});
+  }
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-identifier-naming): these are CUPTI's names.
+extern "C" {
+int cuptiGetVersion(std::uint32_t* version) { return (*version = 130001) == 0; }
+int cuptiSubscribe() { return is_taken ? already_subscribed : success; }
+int cuptiEnableCallback() { return success; }
+int cuptiActivityEnable() { return success; }
+int cuptiActivityRegisterCallbacks(decltype(lend) requested, decltype(give_back) completed) {
+  lend = requested;
+  give_back = completed;
+  return success;
+}
+int cuptiActivityFlushAll() {
+  const std::lock_guard lock(mutex);
+  hand_over();
+  return success;
+}
+int cuptiActivityGetNextRecord(std::uint8_t* records, std::size_t bytes, std::uint8_t** next) {
+  *next = *next == nullptr ? records : *next + slot;
+  return *next < records + bytes ? success : 1;
+}
+int cuptiActivityGetNumDroppedRecords(void*, std::uint32_t, std::size_t* count) {
+  static std::size_t dropped = 7;
+  *count = dropped;
+  dropped = 0;
+  return success;
+}
+}
+// NOLINTEND(readability-identifier-naming)
+
+int main(int /*count*/, char** words) {
+  const std::string_view ending = words[1];
+  is_taken = ending == "taken";
+  void* const injected = dlopen(std::getenv("CUDA_INJECTION64_PATH"), RTLD_NOW);
+  reinterpret_cast<int (*)()>(dlsym(injected, "InitializeInjection"))();
+  launch_on_two_gpus();
+  if (ending == "abort") std::abort();
+  if (ending == "fork" && fork() != 0) wait(nullptr);
+  return 0;
+}
