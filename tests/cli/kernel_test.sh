@@ -10,7 +10,7 @@ __global__ void damp(float* a) {
 }
 __global__ void pick(float* a, int at) {
   float kept[64];
-  for (int i = 0; i < 64; ++i) kept[i] = a[i];
+  for (int i = 0; i < at; ++i) kept[int(a[i])] = i;
   a[0] = kept[at];
 }
 __global__ void sound(float* a) { printf("%f", sinf(a[0])); }

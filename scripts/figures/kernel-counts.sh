@@ -1,0 +1,46 @@
+#!/bin/bash
+# gpu: the counts of the kernels of tests/cases, beside Nsight Compute's
+# shellcheck source=scripts/figures/common.bash
+source "$ROOT/scripts/figures/common.bash"
+[[ -n $REPLAY ]] || command -v ncu >/dev/null || skip 'ncu is missing'
+
+cases=${CASES:-$ROOT/tests/cases}
+metrics=smsp__thread_inst_executed_per_inst_executed.ratio
+for op in fadd fmul ffma dadd dmul dfma; do metrics+=,smsp__sass_thread_inst_executed_op_${op}_pred_on.sum; done
+for op in ld st; do
+  metrics+=,l1tex__t_sectors_pipe_lsu_mem_global_op_$op.sum,l1tex__t_requests_pipe_lsu_mem_global_op_$op.sum
+  metrics+=,l1tex__data_pipe_lsu_wavefronts_mem_shared_op_$op.sum,smsp__sass_inst_executed_op_shared_$op.sum
+done
+
+# Headroom's first launch of a kernel is the untouched one, so ncu profiles that, on the same data.
+# Its presence spoils the times of this run, but not the counts.
+names=()
+for file in "$cases"/*.cu; do
+  name=counts-$(basename "$file" .cu)
+  names+=("$name")
+  [[ -z $REPLAY ]] || continue
+  ncu --clock-control none --csv --metrics "$metrics" --launch-count 1 --kernel-name-base mangled \
+    --kernel-name 'regex:^(?!.*headroom)' --log-file ncu.csv \
+    "$HEADROOM" kernel "$file" --json own.json >out
+  jq --rawfile csv ncu.csv '{ path: .sources[0].path, own: .results[0].counts,
+      ncu: ([ $csv | split("\n")[] | select(startswith("\"0\"")) | "[\(.)]" | fromjson
+              | {(.[-3]): (.[-1] | gsub(","; "") | tonumber)} ] | add) }' own.json >"$RESULTS/$name.json"
+done
+
+# shellcheck disable=SC2016
+figures 'def flops($p): [("add", "mul", "fma", "fma") as $op | .["smsp__sass_thread_inst_executed_op_\($p)\($op)_pred_on.sum"]] | add;
+  def per($a; $b): if .[$b] > 0 then .[$a] / .[$b] else 0 end;
+  def sectors($op): per("l1tex__t_sectors_pipe_lsu_mem_global_op_\($op).sum"; "l1tex__t_requests_pipe_lsu_mem_global_op_\($op).sum");
+  def passes($op): per("l1tex__data_pipe_lsu_wavefronts_mem_shared_op_\($op).sum"; "smsp__sass_inst_executed_op_shared_\($op).sum");
+  [ .[] | . as $case
+    | .ncu | { fp32_flops: flops("f"), fp64_flops: flops("d"), sectors_per_load: sectors("ld"),
+               sectors_per_store: sectors("st"), passes_per_shared_load: passes("ld"),
+               passes_per_shared_store: passes("st"),
+               active_lanes: .["smsp__thread_inst_executed_per_inst_executed.ratio"] }
+    | to_entries[] | ($case.own[.key] // 0) as $own | select(.value + $own > 0)
+    | . + { own: $own, file: ($case.path | split("/")[-1]),
+            agrees: (($own - .value | fabs) <= .value * (if .key | endswith("flops") then 0.02 else 0.1 end)) } ]
+  | group_by(.key)[]
+  | [ .[0].key, "\(map(select(.agrees)) | length) of \(length) agree"
+      + (map(select(.agrees | not) | "; \(.file) \(.own | digits(2)) against \(.value | digits(2))") | add // "") ]' \
+  "${names[@]}"
