@@ -157,7 +157,8 @@ Build build(const Request& request, const DeviceRecord& gpu, Probes probes) {
   auto assembling = std::async(std::launch::async, assemble, std::cref(built.program),
                                std::cref(symbols), std::cref(nvcc));
   Nvcc::Output copy{.succeeded = true};
-  if (probes == Probes::with && !kernels.empty() && (copy = probe_ptx.get()).succeeded) {
+  if (probes == Probes::with && !kernels.empty()) copy = probe_ptx.get();
+  if (!copy.product.empty()) {
     built.instrumented =
         ptx::instrument(built.program.module, kernels, ptx::parse_module(std::move(copy.product)));
     copy = nvcc.own_to_cubin("counting", built.instrumented.text, symbols);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "headroom/inspection.hpp"
 #include "inspect/compile/program.hpp"
 
 namespace headroom::inspect {

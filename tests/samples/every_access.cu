@@ -12,7 +12,7 @@ __device__ int launches;
 // headroom: strided<<<4, 64>>>(float[2048], float[256], 8)
 // headroom: strided<<<4, 64>>>(float[2048], float[256], 0)
 __global__ void strided(const float* in, float* out, int stride) {
-  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
   out[i] = 2 * in[i * stride] + 1;
 }
 
@@ -60,7 +60,7 @@ __global__ void quarter(float* data, int steps) {
 
 // headroom: pairs<<<4, 64>>>(float[16] = zeros)
 __global__ void pairs(float* sums) {
-  __shared__ int seen[2];
+  __shared__ unsigned seen[2];
   atomicAdd(&seen[threadIdx.x % 2], threadIdx.x);
   atomicAdd(&sums[threadIdx.x % 16], 1.0f);
   if (threadIdx.x == 0 && atomicAdd(&launches, 1) >= 4) __trap();

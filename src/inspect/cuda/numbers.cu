@@ -116,7 +116,7 @@ __global__ void sum_marks(ptx::Footprint* totals, const Word* marks, std::int64_
   }
   flush();
   __syncthreads();
-  if (threadIdx.x < sizeof sums / sizeof(Word)) {
+  if (threadIdx.x * sizeof(Word) < sizeof sums) {
     const Word own = reinterpret_cast<const Word*>(sums)[threadIdx.x];
     if (own != 0) atomicAdd(reinterpret_cast<Word*>(totals) + threadIdx.x, own);
   }

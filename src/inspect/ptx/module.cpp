@@ -85,9 +85,9 @@ std::optional<std::int64_t> integer_in(std::string_view operand) {
   const bool is_hex = operand.starts_with("0x") || operand.starts_with("0X");
   if (is_hex) operand.remove_prefix(2);
   std::uint64_t value = 0;
-  const char* const end = operand.data() + operand.size();
-  const auto [stop, error] = std::from_chars(operand.data(), end, value, is_hex ? 16 : 10);
-  if (error != std::errc{} || stop != end) return std::nullopt;
+  const auto [stop, error] =
+      std::from_chars(operand.begin(), operand.end(), value, is_hex ? 16 : 10);
+  if (error != std::errc{} || stop != operand.end()) return std::nullopt;
   return static_cast<std::int64_t>(is_negative ? 0 - value : value);
 }
 
