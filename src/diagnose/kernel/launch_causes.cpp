@@ -43,14 +43,16 @@ Finding last_wave_finding(const LaunchShape& launch, int processors, int blocks_
   const double blocks = blocks_of(launch);
   const double wave = static_cast<double>(processors) * blocks_per_sm;
   const double waves = blocks / wave;
-  return {.id = FindingId::wave_quantization,
-          .message = fmt::format("{} blocks make {:.2f} waves of {} on {} SMs, and take as long as "
-                                 "{}: {} of the GPU idles.",
-                                 with_commas(blocks), waves, wave, processors, std::ceil(waves),
-                                 percent(1 - waves / std::ceil(waves))),
-          .next_step = fmt::format("Launch a multiple of {} blocks, or many smaller ones.", wave),
-          .evidence = {{"blocks", blocks}, {"waves", waves}},
-          .max_speedup = std::ceil(waves) / waves};
+  return {
+      .id = FindingId::wave_quantization,
+      .message = fmt::format("{} blocks are {:.2f} rounds of {} for each of {} SMs, and take as "
+                             "long as {}: {} of the GPU idles.",
+                             with_commas(blocks), waves,
+                             blocks_per_sm == 1 ? "one" : std::to_string(blocks_per_sm), processors,
+                             std::ceil(waves), percent(1 - waves / std::ceil(waves))),
+      .next_step = fmt::format("Launch a multiple of {} blocks, or many smaller ones.", wave),
+      .evidence = {{"blocks", blocks}, {"waves", waves}},
+      .max_speedup = std::ceil(waves) / waves};
 }
 
 Finding occupancy_finding(const LaunchShape& launch, const Occupancy& occupancy) {

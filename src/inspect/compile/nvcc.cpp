@@ -151,6 +151,11 @@ Nvcc::Output Nvcc::run(const std::string& file, const std::string& content,
   for (std::size_t at = 0; (at = output.log.find(input, at)) != std::string::npos;) {
     output.log.replace(at, input.size(), file);
   }
+  if (contains(output.log, "Unsupported gpu architecture")) {
+    throw UnavailableError(
+        fmt::format("{} cannot compile for {}; set CUDACXX to the nvcc of a toolkit that can",
+                    program_, architecture_));
+  }
   if (output.succeeded) output.product = read_file(input + ".out");
   return output;
 }
