@@ -8,6 +8,7 @@
 #include "model/format.hpp"
 #include "model/statistics.hpp"
 #include "model/text.hpp"
+#include "record/counts.hpp"
 #include "record/roofs.hpp"
 #include "record/run_csv.hpp"
 
@@ -134,7 +135,7 @@ void result_cells(CsvWriter& csv, const Result& row, const std::vector<FindingId
   csv.cell("layout", row.problem.layout);
   csv.cell("shape", to_text(row.problem.shape));
   csv.cell("timing", row.timing);
-  csv.cell("seconds", row.seconds);
+  csv.cell("seconds", row.seconds.value > 0 ? std::optional(row.seconds) : std::nullopt);
   sample_cells(csv, row.samples);
   csv.cell("flops", row.flops);
   csv.cell("bytes", row.bytes);
@@ -161,6 +162,19 @@ void comparison_cells(CsvWriter& csv, const std::optional<Comparison>& compariso
   cell("change", &Comparison::change);
   cell("noise", &Comparison::noise);
   cell("verdict", &Comparison::verdict);
+}
+
+void inspection_cells(CsvWriter& csv, const Inspection& inspection) {
+  const Compiled& compiled = inspection.compiled;
+  csv.cell("registers", compiled.registers);
+  csv.cell("local_memory", compiled.local_memory);
+  csv.cell("spill_stores", compiled.spill_stores);
+  csv.cell("occupancy", compiled.occupancy);
+  csv.cell("waves", compiled.waves);
+  for (const char* name : spellings(Count{})) {
+    const auto count = inspection.counts.find(name);
+    csv.cell(name, count == inspection.counts.end() ? std::nullopt : std::optional(count->second));
+  }
 }
 
 void write_roofs(CsvWriter& csv, const Run& run, std::size_t index) {
@@ -198,6 +212,9 @@ void write_csv(std::ostream& out, const Run& run) {
     device_cells(csv, run, run.results[i].device);
     result_cells(csv, run.results[i], findings[i]);
     if (run.command == "compare") comparison_cells(csv, run.results[i].comparison);
+    if (const auto& inspection = run.results[i].inspection; run.command == "kernel") {
+      inspection_cells(csv, inspection ? *inspection : Inspection{});
+    }
     csv.end_row();
   }
   if (!run.results.empty()) return;

@@ -49,6 +49,9 @@ Run read_run(const std::string& path) {
   if (run.command == command) {
     throw InputError(fmt::format("'{}' is itself a comparison; give only measured runs", path));
   }
+  if (std::ranges::count(run.results, Seconds{}, &Result::seconds) > 0) {
+    throw InputError(fmt::format("'{}' has no times to compare; make it without --static", path));
+  }
   for (DeviceRecord& device : run.devices) device.source = path;
   return run;
 }

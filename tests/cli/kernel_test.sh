@@ -29,6 +29,8 @@ satisfies all.json '[.results[] | [.impl, (.findings[] | .id, .line)]] | sort
 satisfies all.json '.results | all(.seconds == null and .compiled.registers > 0 and .compiled.architecture == "sm_89")'
 satisfies all.json '.results[] | select(.impl == "pick") | .compiled.local_memory == 256'
 holds all.html 'a[threadIdx.x] *= 0.9;'
+holds all.csv ,registers,local_memory,
+refuses 2 --static compare all.json all.json
 exits 0 explain all.json --json again.json
 [[ $(jq -S '.results, .sources' all.json) == "$(jq -S '.results, .sources' again.json)" ]] ||
   fail 'the saved run does not open whole'

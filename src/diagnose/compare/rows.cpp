@@ -33,7 +33,8 @@ std::string match_key(const Result& row) {
   return fmt::format("{} {} {} {} {} {} {} {}\n{}{}", name_of(problem.op), code(problem.dtype),
                      code(problem.accumulate), code(problem.layout), to_text(problem.shape),
                      name_of(problem.fill), code(row.timing), row.impl,
-                     problem.op == Op::custom ? row.kernel : "", traced_key(row));
+                     problem.op == Op::custom ? row.kernel : "",
+                     row.inspection ? "\n" + row.set : traced_key(row));
 }
 
 std::string row_text(const Result& row) {
