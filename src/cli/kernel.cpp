@@ -22,7 +22,7 @@ struct KernelCommandFlags {
 };
 
 /// Absent unless the flags ask for compiling alone.
-std::optional<DeviceRecord> static_target(const KernelCommandFlags& flags) {
+std::optional<CompileTarget> static_target(const KernelCommandFlags& flags) {
   const GpuDescription description = description_of(flags.gpu);
   if (!flags.is_static) {
     if (!description.name && !description.device_query && description.overrides.empty()) {
@@ -33,11 +33,7 @@ std::optional<DeviceRecord> static_target(const KernelCommandFlags& flags) {
   if (flags.measuring.device || flags.measuring.refresh) {
     throw InputError("--static runs nothing, so leave out --device and --refresh");
   }
-  const std::vector<DeviceRecord> named = named_gpus(description);
-  DeviceRecord gpu = named.empty() ? DeviceRecord{} : named.front();
-  apply_overrides(description.overrides, gpu);
-  if (gpu.spec.capability) return gpu;
-  throw InputError("--static needs a GPU to compile for; add --gpu NAME, such as --gpu A100");
+  return compile_target(description);
 }
 
 /// Every file that the launches read.
@@ -61,7 +57,7 @@ std::vector<std::string> files_read(const inspect::Request& request) {
 
 ExitStatus run_kernel(const KernelCommandFlags& flags) {
   if (!flags.file) throw InputError("give a .cu or .ptx file; see 'headroom kernel --help'");
-  const std::optional<DeviceRecord> target = static_target(flags);
+  const std::optional<CompileTarget> target = static_target(flags);
   const inspect::Request request = inspect::read_request(*flags.file, flags.kernel);
   const Outputs& outputs = flags.measuring.outputs;
   std::vector<std::string> inputs = files_read(request);
@@ -75,8 +71,10 @@ ExitStatus run_kernel(const KernelCommandFlags& flags) {
     return ExitStatus::done;
   }
   const auto measure = [&](const SessionOptions& options) {
-    return target ? compile_kernels(request, *target)
-                  : inspect_kernels(request, flags.measuring.device, options);
+    if (!target) return inspect_kernels(request, flags.measuring.device, options);
+    Outcome outcome = compile_kernels(request, target->gpu);
+    outcome.run.notes.insert(outcome.run.notes.end(), target->notes.begin(), target->notes.end());
+    return outcome;
   };
   return measure_and_deliver(flags.measuring, measure, kernel_report);
 }

@@ -1,5 +1,6 @@
 #include "workflows/gpu_description.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "headroom/error.hpp"
@@ -24,6 +25,30 @@ std::vector<DeviceRecord> named_gpus(const GpuDescription& description) {
   } catch (const InputError& error) {
     throw InputError(input_name(*path) + ": " + error.what());
   }
+}
+
+CompileTarget compile_target(GpuDescription description) {
+  std::vector<const Card*> cards;
+  for (const Card& card : catalogue()) {
+    if (description.name && may_name(*description.name, card)) cards.push_back(&card);
+  }
+  const auto is_alike = [&](const Card* card) {
+    return card->spec.capability == cards.front()->spec.capability;
+  };
+  CompileTarget target;
+  if (cards.size() > 1 && std::ranges::all_of(cards, is_alike)) {
+    const Card* largest = std::ranges::max(cards, {}, [](const Card* card) {
+      return std::tuple(card->spec.processors, card->spec.clock, card->spec.pin_bits_per_second);
+    });
+    target.notes.push_back(in_quotes(*description.name) +
+                           " fits several GPUs of one capability; the figures are for the " +
+                           largest->name + ".");
+    description.name = largest->name;
+  }
+  if (const auto named = named_gpus(description); !named.empty()) target.gpu = named.front();
+  apply_overrides(description.overrides, target.gpu);
+  if (target.gpu.spec.capability) return target;
+  throw InputError("--static needs a GPU to compile for; add --gpu NAME, such as --gpu A100");
 }
 
 std::vector<std::string> notes_on_peaks(const std::vector<DeviceRecord>& devices,

@@ -21,6 +21,15 @@ struct GpuDescription {
 /// overrides are not applied. Throws InputError if there are both, or they give no GPU.
 std::vector<DeviceRecord> named_gpus(const GpuDescription& description);
 
+struct CompileTarget {
+  DeviceRecord gpu{};
+  std::vector<std::string> notes{};
+};
+
+/// The GPU to compile for, with the overrides applied. A name may fit several cards of one
+/// capability, as "H100" does: the largest then stands for them. Throws InputError.
+CompileTarget compile_target(GpuDescription description);
+
 /// What each claim means on these devices, then what a reader of their peaks should know. Nothing
 /// is said twice.
 std::vector<std::string> notes_on_peaks(const std::vector<DeviceRecord>& devices,

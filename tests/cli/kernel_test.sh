@@ -45,3 +45,6 @@ refuses 2 'needs a GPU' kernel my.cu --device cpu --launch 'damp<<<1, 1>>>(float
 CUDA_VISIBLE_DEVICES='' refuses 3 --static kernel my.cu --launch 'damp<<<1, 1>>>(float[1])'
 echo 'int main() {}' >none.cu
 refuses 2 'has no kernel' kernel none.cu
+
+exits 0 kernel my.cu --static --gpu H100
+holds out "the figures are for the H100 SXM5"
