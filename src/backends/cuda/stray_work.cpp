@@ -7,6 +7,18 @@
 #include "kernels/cuda_error.hpp"
 
 namespace headroom {
+namespace {
+
+/// An empty stream is idle at once. Only what is queued on it waits for the default stream.
+void wait_as_a_timer_would(cudaStream_t stream) {
+  cudaEvent_t event = nullptr;
+  kernels::check_cuda(cudaEventCreate(&event), "create an event");
+  const std::shared_ptr<CUevent_st> owner(event, cudaEventDestroy);
+  kernels::check_cuda(cudaEventRecord(event, stream), "record an event");
+  kernels::check_cuda(cudaStreamSynchronize(stream), "finish a kernel");
+}
+
+}  // namespace
 
 void finish_gpu_work() {
   kernels::check_cuda(cudaGetLastError(), "launch a kernel");
@@ -36,7 +48,7 @@ bool escapes_timer(const Launch& launch, CUstream_st* timed) {
   });
   for (int trial = 0; trial < trials; ++trial) {
     for (int i = 0; i < (once < brief ? launches_if_brief : 1); ++i) launch();
-    if (timed != nullptr) kernels::check_cuda(cudaStreamSynchronize(timed), "finish a kernel");
+    if (timed != nullptr) wait_as_a_timer_would(timed);
     const auto for_the_rest = time_of(wait);
     if (for_the_rest < 2 * time_of(wait) + margin) return false;
   }

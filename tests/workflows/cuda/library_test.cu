@@ -37,7 +37,8 @@ class LibraryOnGpu : public test::GpuTest {
     if (IsSkipped()) return;
     static const bool before_any_context = !choose_device("cuda:0").device->warnings().empty();
     was_busy = before_any_context;
-    known_.emplace("cuda:0", Ceilings{.bandwidth = {{DataPath::dram_read, Bandwidth{1e12}}}});
+    known_.emplace("cuda:0", Ceilings{.math = {{MathUnit::fp32, {FlopRate{1e13}}}},
+                                      .bandwidth = {{DataPath::dram_read, Bandwidth{1e12}}}});
     cudaStream_t stream = nullptr;
     check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
     other = {stream, cudaStreamDestroy};
