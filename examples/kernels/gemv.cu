@@ -71,9 +71,11 @@ __global__ void split_rows(const float* a, const float* x, float* y, int m, int 
   __shared__ float partial[32][warp_lanes];
   const int row = blockIdx.x * warp_lanes + threadIdx.x;
   float sum = 0;
-  if (row < m) {
-#pragma unroll 8
-    for (int col = threadIdx.y; col < n; col += blockDim.y) sum += a[col * m + row] * x[col];
+  // Eight loads start before the first is used. A loop that may end after any one waits for each.
+  for (int first = 8 * threadIdx.y; first < n && row < m; first += 8 * blockDim.y) {
+    float element[8];
+    for (int k = 0; k < 8; ++k) element[k] = first + k < n ? a[(first + k) * m + row] : 0;
+    for (int k = 0; k < 8; ++k) sum += element[k] * x[min(first + k, n - 1)];
   }
   partial[threadIdx.y][threadIdx.x] = sum;
   __syncthreads();

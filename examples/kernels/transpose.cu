@@ -70,7 +70,10 @@ __global__ void copy(const float* in, float* out, int n, int loops) {
   const int x = blockIdx.x * side + threadIdx.x;
   const int y = blockIdx.y * side + threadIdx.y;
   for (int loop = 0; loop < loops; ++loop) {
-    for (int j = 0; j < side; j += block_rows) out[(y + j) * n + x] = in[(y + j) * n + x];
+    // All loads come first: `out` might overlap `in`, so a load cannot pass an earlier store.
+    float held[side / block_rows];
+    for (int j = 0; j < side; j += block_rows) held[j / block_rows] = in[(y + j) * n + x];
+    for (int j = 0; j < side; j += block_rows) out[(y + j) * n + x] = held[j / block_rows];
   }
 }
 

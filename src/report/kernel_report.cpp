@@ -109,9 +109,11 @@ std::string finding_with_line(const Run& run, Finding finding, const std::string
   const std::string caption = caption_of(run, finding, whose);
   const auto code = source_line(run, path_of(run, finding), finding.line.value_or(0));
   finding.line.reset();
-  std::string text = render_finding(finding, terminal, caption);
-  if (code) text.insert(text.find('\n') + 1, quoted_code(*code, terminal, "    | "));
-  return text;
+  constexpr std::size_t longest_id = 32;  // With its indent and "(inferred)".
+  const bool fits = longest_id + caption.size() <= terminal.width;
+  std::string text = render_finding(finding, terminal, fits ? caption : "");
+  return text.insert(text.find('\n') + 1, (fits ? "" : wrap(caption, terminal, "    ")) +
+                                              (code ? quoted_code(*code, terminal, "    | ") : ""));
 }
 
 std::string kernel_findings(const Run& run, const std::vector<SharedFinding>& of_rows,

@@ -61,8 +61,11 @@ Markup page_header(const Run& run) {
 Markup sections_around(const Markup& charts, const Run& run) {
   const Markup findings = section("Findings", finding_cards(run));
   if (has_kernels(run)) {
-    return section("Launches", ranking_table(run)) + findings +
-           section("Source", annotated_sources(run)) + charts;
+    const Markup table = section("Launches", ranking_table(run));
+    const Markup source = section("Source", annotated_sources(run));
+    // A sweep shows best in its charts, and its table is long.
+    return heats_of(run).size() > 1 ? findings + charts + table + source
+                                    : table + findings + source + charts;
   }
   return findings + charts + section("Results", run.trace ? Markup() : results_table(run));
 }
