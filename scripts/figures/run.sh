@@ -6,7 +6,7 @@ source "$ROOT/scripts/figures/common.bash"
 [[ -z $REPLAY ]] || skip 'it leaves no runs to replay'
 command -v nvcc >/dev/null || skip 'no nvcc'
 nvcc -std=c++20 -arch=native "$ROOT/tests/programs/workloads.cu" -o workloads -ldl
-LD_LIBRARY_PATH=${LD_LIBRARY_PATH:-}:$(dirname "$(realpath "$(command -v nvcc)")")/../lib64
+LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$(dirname "$(realpath "$(command -v nvcc)")")/../lib64
 export LD_LIBRARY_PATH
 
 # usage: overhead LABEL WORKLOAD NUMBER...

@@ -7,6 +7,7 @@
 
 #include "inject/channel.hpp"
 #include "inject/flusher.hpp"
+#include "inject/imports.hpp"
 #include "inject/recorder.hpp"
 
 // The driver calls InitializeInjection once in each process, as CUDA starts. Nothing here is ever
@@ -43,11 +44,12 @@ void on_resource(std::uint32_t event, const abi::ResourceEvent& resource) {
   }
 }
 
-void notice_refused_profiler() {
-  if (tracer->cupti.last_error() != abi::already_subscribed) return;
+/// CUPTI would give the same answer, but would not tell its subscriber that another had asked.
+int refuse_subscriber() {
   connection->send(trace::MessageKind::note,
                    "The program tried to use CUPTI, which serves one tool at a time, so its own "
                    "profiler saw no GPU work. Run the two apart.");
+  return abi::already_subscribed;
 }
 
 void on_driver_call(std::uint32_t id, const abi::DriverCall& call) {
@@ -59,7 +61,6 @@ void on_driver_call(std::uint32_t id, const abi::DriverCall& call) {
       flush_if_affordable();
     }
   } else if (is_launch) {
-    notice_refused_profiler();
     tracer->launches.begin(call.parameters[is_extended ? 1 : 0], call.correlation);
   } else if (id == abi::get_attribute) {
     watch_cublas();  // One that is loaded later asks about the GPU before its first product.
@@ -114,6 +115,7 @@ void start() {
   const Cupti& cupti = tracer->cupti;
   void* subscriber = nullptr;
   require(cupti.subscribe(&subscriber, on_event, nullptr));
+  redirect_imports("cuptiSubscribe", reinterpret_cast<void*>(refuse_subscriber));
   record_activity(cupti);
 
   // An older CUPTI refuses the calls that its CUDA lacks, which does no harm.

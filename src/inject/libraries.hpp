@@ -44,7 +44,6 @@ struct Cupti {
 
   void* library;
   int (*version)(std::uint32_t*) = Symbol{library, "cuptiGetVersion"};
-  int (*last_error)() = Symbol{library, "cuptiGetLastError"};
   int (*subscribe)(void**, Callback*, void*) = Symbol{library, "cuptiSubscribe"};
   int (*enable_callback)(std::uint32_t, void*, abi::Domain, std::uint32_t) = Symbol{
       library, "cuptiEnableCallback"};

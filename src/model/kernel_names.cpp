@@ -3,7 +3,6 @@
 #include <cxxabi.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <memory>
 
@@ -16,30 +15,25 @@ constexpr std::size_t longest_with_arguments = 40;
 
 /// How the names begin that PyTorch, Thrust and CUB put around the one that says what a kernel
 /// does.
-constexpr std::array<std::string_view, 22> wrappers{"AUnaryFunctor",
-                                                    "BFloat16",
-                                                    "BUnaryFunctor",
-                                                    "BinaryFunctor",
-                                                    "OpaqueType",
-                                                    "Policy",
-                                                    "ReduceOp",
-                                                    "TensorIterator",
-                                                    "TensorListMetadata",
-                                                    "__half",
-                                                    "__nv_",
-                                                    "complex",
-                                                    "distribution_nullary",
-                                                    "double",
-                                                    "func_wrapper",
-                                                    "gpu_",
-                                                    "lambda",
-                                                    "normal_and_transform",
-                                                    "operator",
-                                                    "policy",
-                                                    "signed",
-                                                    "unsigned"};
+constexpr std::string_view wrappers =
+    "AUnaryFunctor BFloat16 BUnaryFunctor BinaryFunctor CUDAGenerator OpaqueType Policy ReduceOp "
+    "TensorBase TensorIterator TensorList __half __nv_ complex distribution_nullary double "
+    "func_wrapper gpu_ lambda normal_and_transform operator policy signed uniform_and_transform "
+    "unsigned";
 
 bool is_word_character(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
+
+/// With the space after it. Only a template has one, and it may be a template itself.
+std::size_t length_of_return_type(std::string_view signature) {
+  int depth = 0;
+  for (std::size_t at = 0; at < signature.size(); ++at) {
+    const char c = signature[at];
+    if (depth == 0 && c == ' ') return at + 1;
+    if (depth == 0 && c == '(') break;
+    depth += (c == '<' || c == '(' ? 1 : 0) - (c == '>' || c == ')' ? 1 : 0);
+  }
+  return 0;
+}
 
 std::string without_namespaces(std::string_view name) {
   std::string bare;
@@ -60,7 +54,8 @@ std::string_view telling_word(std::string_view arguments) {
     const std::string_view word(arguments.begin(),
                                 std::ranges::find_if_not(arguments, is_word_character));
     const auto begins = [&](std::string_view wrapper) { return word.starts_with(wrapper); };
-    if (word.size() >= shortest && !is_digit(word[0]) && std::ranges::none_of(wrappers, begins)) {
+    if (word.size() >= shortest && !is_digit(word[0]) &&
+        std::ranges::none_of(words_of(wrappers), begins)) {
       return word;
     }
     arguments.remove_prefix(std::max<std::size_t>(word.size(), 1));
@@ -82,9 +77,7 @@ std::string readable_kernel_name(const char* symbol) {
   for (auto at = name.find(noise); at != std::string::npos; at = name.find(noise, at)) {
     name.erase(at, noise.size());
   }
-  if (constexpr std::string_view returned = "void "; name.starts_with(returned)) {
-    name.erase(0, returned.size());
-  }
+  name.erase(0, length_of_return_type(name));
   int depth = 0;
   for (std::size_t at = name.size(); at-- > 0;) {
     if (name[at] == ')') ++depth;

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <ostream>
 
+#include "headroom/trace.hpp"
 #include "model/format.hpp"
 #include "model/statistics.hpp"
 #include "model/text.hpp"
@@ -177,6 +178,16 @@ void inspection_cells(CsvWriter& csv, const Inspection& inspection) {
   }
 }
 
+void traced_cells(CsvWriter& csv, const Traced& traced) {
+  csv.cell("activity", traced.activity);
+  csv.cell("calls", traced.calls);
+  csv.cell("total", traced.total);
+  csv.cell("share", traced.share);
+  csv.cell("occupancy", traced.occupancy);
+  csv.cell("waves", traced.waves);
+  csv.cell("batch", traced.gemm ? std::optional(traced.gemm->batch) : std::nullopt);
+}
+
 void write_roofs(CsvWriter& csv, const Run& run, std::size_t index) {
   const auto write = [&](std::string_view kind, const NamedRoof& roof, const ProbeReading& probe) {
     device_cells(csv, run, index);
@@ -211,6 +222,7 @@ void write_csv(std::ostream& out, const Run& run) {
   for (std::size_t i = 0; i < run.results.size(); ++i) {
     device_cells(csv, run, run.results[i].device);
     result_cells(csv, run.results[i], findings[i]);
+    if (run.trace) traced_cells(csv, run.results[i].traced ? *run.results[i].traced : Traced{});
     if (run.command == "compare") comparison_cells(csv, run.results[i].comparison);
     if (const auto& inspection = run.results[i].inspection; run.command == "kernel") {
       inspection_cells(csv, inspection ? *inspection : Inspection{});

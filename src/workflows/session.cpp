@@ -196,7 +196,7 @@ void Session::test_suspicions(Seconds budget) {
 
 void Session::sweep(std::span<const Job> jobs, Seconds for_experiments) {
   attempt([&] { race(jobs); });
-  attempt([&] { test_suspicions(for_experiments); });
+  if (for_experiments.value > 0) attempt([&] { test_suspicions(for_experiments); });
 }
 
 Outcome Session::finish() && {

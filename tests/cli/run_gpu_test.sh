@@ -9,7 +9,7 @@ if ! command -v nvcc >/dev/null || ! "$program" ceilings --device cuda >out 2>er
   exit 77
 fi
 nvcc -std=c++20 -arch=native "$programs/workloads.cu" -o workloads -ldl
-LD_LIBRARY_PATH=${LD_LIBRARY_PATH:-}:$(dirname "$(realpath "$(command -v nvcc)")")/../lib64
+LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$(dirname "$(realpath "$(command -v nvcc)")")/../lib64
 export LD_LIBRARY_PATH
 
 # usage: traces NAME JQ_CONDITION
@@ -46,8 +46,4 @@ done
 
 CUBLASLT_LOG_LEVEL=2 exits 0 run -- ./workloads late-cublas
 holds out "Adesc="
-holds err "GEMMs have no shapes"
-
-# Headroom takes CUPTI's records for itself, to name the kernels that it races.
-exits 0 run -- "$program" bench gemv --shape 1024x1024
-holds err "uses CUPTI itself"
+holds err "CUBLASLT_LOG_LEVEL or"

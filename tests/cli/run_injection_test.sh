@@ -6,7 +6,7 @@ source "$(dirname "$0")/harness.sh"
 
 exits 0 run -- true
 if grep -q 'build has no CUDA' err; then exit 77; fi
-c++ -std=c++20 -shared -fPIC -I"$root/src" "$root/tests/programs/fake_cupti.cpp" -o libcupti.so
+c++ -std=c++20 -shared -fPIC -Wl,-z,relro,-z,now -I"$root/src" "$root/tests/programs/fake_cupti.cpp" -o libcupti.so
 c++ "$PWD/libcupti.so" -o fake
 ulimit -c 0
 
@@ -25,3 +25,6 @@ satisfies run.json "$whole"
 exits 0 run --json run.json -- sh -c './fake exit & ./fake exit & ./fake taken; wait'
 satisfies run.json '.trace.processes == 3 and [.results[].traced.calls] == [5000, 5000]'
 holds err "CUPTI is in use already"
+
+exits 0 run -- ./fake profile
+holds err "tried to use CUPTI"

@@ -1,5 +1,6 @@
 #!/bin/bash
 # What `headroom run` passes through, which needs no GPU.
+recorded=$(realpath "$(dirname "$0")/../recorded")
 # shellcheck source=tests/cli/harness.sh
 source "$(dirname "$0")/harness.sh"
 
@@ -43,3 +44,14 @@ kill "$(<pid)"
 CUDA_INJECTION64_PATH=/other/tool.so exits 0 run -- printenv CUDA_INJECTION64_PATH
 holds out /other/tool.so
 holds err "Nothing was traced"
+
+exits 0 explain "$recorded/h200_torch_linear.json" --json linear.json --csv linear.csv --html linear.html
+satisfies linear.json '.findings[0].id == "unaligned"'
+holds out "Pad n to 50304"
+holds linear.csv "8192x50257x768"
+holds linear.csv ",unaligned,kernel,20,"
+holds linear.html "Where the time went"
+exits 0 explain "$recorded/h200_torch_training.json" --json training.json
+(($(wc -L <out) <= 100)) || fail "the report is wider than the terminal"
+exits 0 compare training.json training.json --json same.json
+satisfies same.json 'all(.results[]; .comparison.change == 0)'

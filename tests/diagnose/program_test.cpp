@@ -4,6 +4,8 @@
 
 #include "diagnose/runs.hpp"
 #include "headroom/trace.hpp"
+#include "record/files.hpp"
+#include "record/run_json.hpp"
 
 namespace headroom::test {
 namespace {
@@ -134,6 +136,29 @@ TEST_F(TracedProgram, UnalignedNamesWhatIsReallyAtFault) {
   add_gemm({4096, 4096, 4096}, 900 * us, {.input = "f16", .address_alignment = 2});
   ASSERT_THAT(findings(), ElementsAre("unaligned"));
   EXPECT_THAT(run.findings[0].message, HasSubstr("starts on a 2-byte boundary"));
+}
+
+headroom::Run recorded_trace(const std::string& name) {
+  auto run = run_from_json(read_file(HEADROOM_SOURCE_DIR "/tests/recorded/" + name));
+  diagnose(run);
+  return run;
+}
+
+TEST(RecordedTrace, PyTorchsLinearIsUnalignedAndTheEstimateIsNearTheTrial) {
+  auto run = recorded_trace("h200_torch_linear.json");
+  ASSERT_THAT(ids(run.findings), ElementsAre("unaligned"));
+  EXPECT_THAT(run.findings[0].message, HasSubstr("GEMM 8192x50257x768"));
+  EXPECT_EQ(run.findings[0].evidence.at("padded_size"), 50304);
+  const double measured = run.findings[0].evidence.at("gain");
+  EXPECT_NEAR(measured, 8.2, 0.1);
+  run.results[0].experiments.clear();
+  diagnose(run);
+  EXPECT_NEAR(run.findings.at(0).evidence.at("gain") / measured, 1, 0.1);
+}
+
+TEST(RecordedTrace, TrainingWaitsForItsInputAndItsKernelsAreNotBlamed) {
+  EXPECT_THAT(ids(recorded_trace("h200_torch_training.json").findings),
+              ElementsAre("gpu-idle", "slow-transfer"));
 }
 
 }  // namespace

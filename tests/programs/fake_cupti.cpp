@@ -1,5 +1,5 @@
 // Plays the driver, CUPTI and a program, so that the injected library is tested without a GPU. It
-// is built as libcupti.so, and its `main` is the program's. usage: PROGRAM exit|abort|fork|taken
+// is built as libcupti.so, and its `main` is the program's. usage: PROGRAM ENDING
 #include <dlfcn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -42,6 +42,7 @@ void record(const auto& activity) {
   used += slot;
 }
 
+// NOLINTBEGIN(clang-diagnostic-missing-designated-field-initializers)
 void launch_on_two_gpus() {
   const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
   for (std::uint32_t i = 0; i < 5000; ++i) {
@@ -64,6 +65,7 @@ void launch_on_two_gpus() {
                         .is_visible = 1});
   }
 }
+// NOLINTEND(clang-diagnostic-missing-designated-field-initializers)
 
 }  // namespace
 
@@ -102,6 +104,7 @@ int main(int /*count*/, char** words) {
   void* const injected = dlopen(std::getenv("CUDA_INJECTION64_PATH"), RTLD_NOW);
   reinterpret_cast<int (*)()>(dlsym(injected, "InitializeInjection"))();
   launch_on_two_gpus();
+  if (ending == "profile" && cuptiSubscribe() != already_subscribed) return 1;
   if (ending == "abort") std::abort();
   if (ending == "fork" && fork() != 0) wait(nullptr);
   return 0;

@@ -105,6 +105,11 @@ TEST(Collector, EndlessShapesShareARowAndLoseNoCalls) {
   EXPECT_THAT(run.notes, Contains(HasSubstr("without shapes")));
 }
 
+TEST(KernelNames, LoseAReturnTypeThatIsATemplate) {
+  EXPECT_EQ(readable_kernel_name("_ZN5gemvx6kernelIfLb0EEENSt9enable_ifIXntT0_EvE4typeEPT_"),
+            "gemvx::kernel<float, false>");
+}
+
 TEST(KernelNames, ShortOnesKeepWhatTellsThemApart) {
   EXPECT_EQ(short_kernel_name("ns::tile<64, ns::Mode>"), "tile<64, Mode>");
   EXPECT_EQ(short_kernel_name("at::native::vectorized_elementwise_kernel<4, at::native::"

@@ -10,6 +10,8 @@ namespace headroom::diagnosis {
 namespace {
 
 constexpr double least_launches = 20;
+/// A first allocation or two leave this much in any program.
+constexpr Seconds least_idle{1e-3};
 
 /// A transfer at more than this share of the link has little to gain.
 constexpr double slow_share_of_link = 0.7;
@@ -74,7 +76,7 @@ std::optional<Remedy> keep_gpu_fed(std::span<const TracedRow> rows, const Trace&
   for (const TracedRow& row : rows) {
     awaited.add(row, row.traced.waits + (is_too_many(row) ? Seconds{} : row.traced.gaps));
   }
-  if (awaited.rows.empty()) return std::nullopt;
+  if (awaited.saving < least_idle) return std::nullopt;
   Seconds longest{};
   for (const Timeline& timeline : trace.timelines)
     longest = std::max(longest, timeline.longest_wait);

@@ -92,7 +92,7 @@ std::optional<Remedy> fill_last_wave(const TracedRow& kernel) {
   return Remedy{
       {.id = FindingId::wave_quantization,
        .message = fmt::format(
-           "The {} blocks of {} make {:.2f} waves of {}, which take as long as {} "
+           "The {} blocks of {} make {:.4g} waves of {}, which take as long as {} "
            "if each wave takes the same time.",
            with_commas(blocks), kernel.name(), waves, with_commas(wave), std::ceil(waves)),
        .next_step =

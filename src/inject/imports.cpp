@@ -1,0 +1,69 @@
+#include "inject/imports.hpp"
+
+#include <link.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdint>
+#include <span>
+
+namespace headroom::inject {
+namespace {
+
+struct Redirection {
+  std::string_view function;
+  void* replacement;
+};
+
+const Elf64_Phdr* segment_of(const dl_phdr_info& library, Elf64_Word type) {
+  for (const Elf64_Phdr& segment : std::span(library.dlpi_phdr, library.dlpi_phnum)) {
+    if (segment.p_type == type) return &segment;
+  }
+  return nullptr;
+}
+
+std::uintptr_t value_of(const Elf64_Dyn* entry, Elf64_Sxword tag) {
+  while (entry->d_tag != tag && entry->d_tag != DT_NULL) ++entry;
+  return entry->d_tag == tag ? entry->d_un.d_val : 0;
+}
+
+/// The loader makes the whole pages of one segment read-only once it has filled them in.
+void write_slot(const dl_phdr_info& library, std::uintptr_t slot, void* value) {
+  const auto page_size = static_cast<std::uintptr_t>(getpagesize());
+  const std::uintptr_t page = slot / page_size * page_size;
+  const Elf64_Phdr* const sealed = segment_of(library, PT_GNU_RELRO);
+  const std::uintptr_t start = sealed == nullptr ? 0 : library.dlpi_addr + sealed->p_vaddr;
+  const bool is_sealed =
+      sealed != nullptr && slot >= start && page + page_size <= start + sealed->p_memsz;
+  if (mprotect(reinterpret_cast<void*>(page), page_size, PROT_READ | PROT_WRITE) != 0) return;
+  *reinterpret_cast<void**>(slot) = value;
+  if (is_sealed) mprotect(reinterpret_cast<void*>(page), page_size, PROT_READ);
+}
+
+void redirect_in(const dl_phdr_info& library, const Redirection& redirection) {
+  const Elf64_Phdr* const segment = segment_of(library, PT_DYNAMIC);
+  // The loader turns the offsets in this table into addresses only if it can write to it.
+  if (segment == nullptr || (segment->p_flags & PF_W) == 0) return;
+  const auto* const table = reinterpret_cast<Elf64_Dyn*>(library.dlpi_addr + segment->p_vaddr);
+  const auto* const symbols = reinterpret_cast<Elf64_Sym*>(value_of(table, DT_SYMTAB));
+  const auto* const names = reinterpret_cast<char*>(value_of(table, DT_STRTAB));
+  for (const Elf64_Rela& call : std::span(reinterpret_cast<Elf64_Rela*>(value_of(table, DT_JMPREL)),
+                                          value_of(table, DT_PLTRELSZ) / sizeof(Elf64_Rela))) {
+    if (names + symbols[ELF64_R_SYM(call.r_info)].st_name != redirection.function) continue;
+    write_slot(library, library.dlpi_addr + call.r_offset, redirection.replacement);
+  }
+}
+
+}  // namespace
+
+void redirect_imports(std::string_view function, void* replacement) {
+  Redirection redirection{function, replacement};
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, std::size_t, void* wanted) {
+        redirect_in(*library, *static_cast<Redirection*>(wanted));
+        return 0;
+      },
+      &redirection);
+}
+
+}  // namespace headroom::inject
