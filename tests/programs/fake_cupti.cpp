@@ -42,30 +42,30 @@ void record(const auto& activity) {
   used += slot;
 }
 
-// NOLINTBEGIN(clang-diagnostic-missing-designated-field-initializers)
 void launch_on_two_gpus() {
   const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
+  KernelRecord kernel{};
+  kernel.kind = RecordKind::kernel;
+  kernel.grid = kernel.block = {1, 1, 1};
+  kernel.name = "_Z5scalePfi";
   for (std::uint32_t i = 0; i < 5000; ++i) {
-    const std::uint64_t start = now.count() + 1000 * std::uint64_t{i};
-    record(KernelRecord{.kind = RecordKind::kernel,
-                        .start = start,
-                        .end = start + 500,
-                        .device = i % 2,
-                        .grid = {1, 1, 1},
-                        .block = {32, 1, 1},
-                        .name = "_Z5scalePfi"});
+    kernel.start = now.count() + 1000 * std::uint64_t{i};
+    kernel.end = kernel.start + 500;
+    kernel.device = i % 2;
+    record(kernel);
   }
+
+  DeviceRecord device{};
+  device.kind = RecordKind::device;
+  device.processors = 132;
+  device.major = 9;
+  device.name = "NVIDIA H100 80GB HBM3";
+  device.is_visible = 1;
   for (const std::uint8_t id : {0, 1}) {
-    record(DeviceRecord{.kind = RecordKind::device,
-                        .processors = 132,
-                        .major = 9,
-                        .id = id,
-                        .uuid = {id},
-                        .name = "NVIDIA H100 80GB HBM3",
-                        .is_visible = 1});
+    device.id = device.uuid[0] = id;
+    record(device);
   }
 }
-// NOLINTEND(clang-diagnostic-missing-designated-field-initializers)
 
 }  // namespace
 
