@@ -66,20 +66,13 @@ __global__ void x_in_registers(const float* a, const float* x, float* y, int m, 
   if (row < m) y[row] = sum;
 }
 
-// A block takes 32 rows, and its warps share out their columns.
+// Each row is shared among gridDim.y threads, which add their parts to a y that starts at zero.
 __global__ void split_rows(const float* a, const float* x, float* y, int m, int n) {
-  __shared__ float partial[32][warp_lanes];
-  const int row = blockIdx.x * warp_lanes + threadIdx.x;
+  const int row = blockIdx.x * blockDim.x + threadIdx.x;
+  if (row >= m) return;
+  const int first = n * blockIdx.y / gridDim.y;
+  const int end = n * (blockIdx.y + 1) / gridDim.y;
   float sum = 0;
-  // Eight loads start before the first is used. A loop that may end after any one waits for each.
-  for (int first = 8 * threadIdx.y; first < n && row < m; first += 8 * blockDim.y) {
-    float element[8];
-    for (int k = 0; k < 8; ++k) element[k] = first + k < n ? a[(first + k) * m + row] : 0;
-    for (int k = 0; k < 8; ++k) sum += element[k] * x[min(first + k, n - 1)];
-  }
-  partial[threadIdx.y][threadIdx.x] = sum;
-  __syncthreads();
-  if (threadIdx.y > 0 || row >= m) return;
-  for (int warp = 1; warp < blockDim.y; ++warp) sum += partial[warp][threadIdx.x];
-  y[row] = sum;
+  for (int col = first; col < end; ++col) sum += a[col * m + row] * x[col];
+  atomicAdd(&y[row], sum);
 }

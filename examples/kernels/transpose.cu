@@ -11,7 +11,6 @@
 // headroom: fine_grained<<<{t, t}, {32, 8}>>>(float[n * n], float[n * n], n, loops)
 // headroom: coarse_grained<<<{t, t}, {32, 8}>>>(float[n * n], float[n * n], n, loops)
 // headroom: --set loops=1,8 --set n=1024,10240 --set t=n/32
-// headroom: --bytes 2 * n * n * sizeof(float) * loops
 
 // A block of 32 x 8 threads moves a tile of 32 x 32.
 constexpr int side = 32;

@@ -107,7 +107,6 @@ struct Result {
   std::vector<Seconds> samples{};
   std::optional<Flops> flops{};
   std::optional<Bytes> bytes{};
-  std::optional<Bytes> written{};  ///< The part of `bytes`, where the problem does not say.
   std::optional<bool> verified{};
   std::optional<double> error{};  ///< Relative, against a float64 reference.
   std::optional<Hertz> clock{};   ///< In band: the median of `clocks`.
@@ -129,7 +128,8 @@ struct Result {
   std::vector<GapFactor> gap{};
   std::vector<Finding> findings{};
 
-  std::optional<Comparison> comparison{};          ///< Only in what `compare` gives.
+  std::optional<Comparison> comparison{};  ///< Only in what `compare` gives.
+  std::optional<Bytes> written{};          ///< The part of `bytes`, where the problem does not say.
   std::shared_ptr<const Inspection> inspection{};  ///< Only in what `kernel` gives.
   std::shared_ptr<const Traced> traced{};          ///< Only in what `run` gives.
 };

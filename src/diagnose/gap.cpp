@@ -63,6 +63,17 @@ double alignment_share(const Row& row) {
   return cause != findings.end() && was_timed ? 1 / cause->max_speedup.value_or(1) : 1;
 }
 
+/// The largest fault that a kernel's counts showed. Faults overlap, so it alone is a factor.
+const Finding* counted_fault(const Row& row) {
+  if (!row.result.inspection) return nullptr;
+  for (const Finding& finding : row.result.findings) {
+    if (finding.max_speedup && finding.id != FindingId::clock_drop) {
+      return finding.id == FindingId::below_limit ? nullptr : &finding;
+    }
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 std::vector<GapFactor> gap_of(const Row& row) {
@@ -76,6 +87,10 @@ std::vector<GapFactor> gap_of(const Row& row) {
   if (const double share = std::max(alignment_share(row), rest); share < 1) {
     gap.push_back({"alignment", share});
     rest /= share;
+  }
+  if (const Finding* fault = counted_fault(row); fault != nullptr && rest < 1) {
+    gap.push_back({std::string(name_of(fault->id)), std::max(1 / *fault->max_speedup, rest)});
+    rest /= gap.back().share;
   }
   gap.push_back({"unexplained", rest});
   return gap;

@@ -22,7 +22,7 @@ struct Entry {
 
   const PlannedLaunch* planned = nullptr;  ///< Null for a kernel that is only compiled.
   std::string symbol{};
-  Binding binding{};
+  BoundArguments binding{};
   Result row{};
   Inspection inspection{};  ///< Without the counts, which are in `tally`.
   ptx::Tally tally{};

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <fmt/core.h>
+
+#include <cmath>
 #include <optional>
 #include <string>
 
@@ -17,6 +20,11 @@ struct Cause {
   Seconds least{};
   Seconds most{};
 };
+
+/// An average, to a tenth: "32", "4.1".
+inline std::string brief(double number) {
+  return fmt::format("{:g}", std::round(10 * number) / 10);
+}
 
 // memory_causes.cpp
 std::optional<Cause> scattered_accesses(const Load& load);

@@ -1,11 +1,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "diagnose/findings/findings.hpp"
 #include "diagnose/kernel/kernel.hpp"
 #include "diagnose/sweep/dips.hpp"
 #include "diagnose/wording.hpp"
+#include "model/format.hpp"
 #include "model/text.hpp"
 
 namespace headroom::diagnosis {
@@ -18,8 +20,12 @@ double gain_from(const Row& row, FindingId id) {
 
 /// The faults that cost the slow row more than they cost the sound one.
 std::vector<Finding> causes_of_fall(const Row& slow, const Row& sound) {
+  const auto& own = slow.result.launch;
+  const auto& other = sound.result.launch;
+  const bool has_same_grid = own && other && own->grid == other->grid && own->block == other->block;
   std::vector<Finding> causes;
   for (Finding finding : slow.result.findings) {
+    if (finding.id == FindingId::too_few_threads && has_same_grid) continue;
     const double factor = finding.max_speedup.value_or(1) / gain_from(sound, finding.id);
     if (finding.id == FindingId::below_limit || factor * (1 - notable_loss) < 1) continue;
     finding.max_speedup = factor;
@@ -47,14 +53,26 @@ std::vector<Finding> kernel_cliffs(std::span<const Row> rows, const Sweep& sweep
     if (rows[i].limit && !has(rows[i].result.findings, FindingId::launch_bound))
       members.push_back(&rows[i]);
   }
-  // The share of the limit compares rows even where the sweep crosses the ridge of the roofline. A
-  // cache has a limit of its own, which would hide the fall from it.
+  if (members.empty()) return {};
+  // The work is whichever grows more along the sweep, and of equals what binds at its end.
+  const Work& first = members.front()->work;
+  const Work& last = members.back()->work;
+  const double shift = std::abs(std::log(last.flops / first.flops)) -
+                       std::abs(std::log(last.bytes() / first.bytes()));
+  constexpr double same_growth = 0.1;
+  const bool by_flops =
+      std::abs(shift) > same_growth ? shift > 0 : members.back()->bound_by(Bound::compute);
+  const auto rate_of = [&](double rate) {
+    return by_flops ? to_text(FlopRate{rate}) : to_text(Bandwidth{rate});
+  };
+  const auto work_of = [&](const Row* row) {
+    return by_flops ? row->work.flops.value : row->work.bytes().value;
+  };
+  std::erase_if(members, [&](const Row* row) { return !(work_of(row) > 0); });
   std::vector<CurvePoint> curve;
-  for (const Row* row : members) {
-    const bool by_bytes = !row->is_cold() && members.back()->bound_by(Bound::memory);
-    curve.push_back(
-        {by_bytes ? row->work.bytes().value : row->limit->time.value, row->result.seconds.value});
-  }
+  curve.reserve(members.size());
+  for (const Row* row : members) curve.push_back({work_of(row), row->result.seconds.value});
+
   std::vector<Finding> findings;
   for (const Dip& dip : find_dips(curve).dips) {
     const auto slow = std::span(members).subspan(dip.first, dip.last - dip.first);
@@ -73,8 +91,8 @@ std::vector<Finding> kernel_cliffs(std::span<const Row> rows, const Sweep& sweep
         .id = FindingId::cliff,
         .basis = Basis::measured,
         .message = fmt::format(
-            "{} falls from {} to {} {} ({}). {}", slowest.result.impl,
-            rate_text(slowest, slowest.result.seconds / fall), rate_text(slowest),
+            "{} falls from {} to {} {} ({}). {}", slowest.result.impl, rate_of(dip.level),
+            rate_of(lowest->rate()),
             slow.size() == 1
                 ? fmt::format("at {}", value(slow.front()))
                 : fmt::format("from {} to {}", value(slow.front()), value(slow.back())),

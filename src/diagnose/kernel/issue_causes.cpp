@@ -37,10 +37,9 @@ std::optional<Cause> idle_lanes(const Load& load) {
   return Cause{
       {.id = FindingId::divergence,
        .basis = Basis::measured,
-       .message =
-           fmt::format("This line runs on {} of a warp's 32 lanes, and the average "
-                       "instruction on {}. The other lanes wait.",
-                       rounded(worst[Count::active_lanes]), rounded(load[Count::active_lanes])),
+       .message = fmt::format("This line runs on {} of a warp's 32 lanes, and the average "
+                              "instruction on {}. The other lanes wait.",
+                              brief(worst[Count::active_lanes]), brief(load[Count::active_lanes])),
        .next_step =
            is_narrow ? fmt::format("A block of {} threads leaves them empty: use a multiple of 32.",
                                    threads)
@@ -78,7 +77,7 @@ std::optional<Cause> promoted_floats(const Load& load) {
 std::optional<Cause> serial_arithmetic(const Load& load) {
   const Seconds chain = std::min(load.chain_time(), load.time());
   const Seconds issuing = issue_floor(load);
-  if (chain < load.time() / 2 || chain <= issuing) return std::nullopt;
+  if (chain < (load.time() - load.launch()) / 2 || chain <= issuing) return std::nullopt;
   const double warps_at_once = std::min<double>(
       load.warps, load.occupancy.warps_per_sm * std::min(load.blocks, load.processors));
   return Cause{
@@ -86,7 +85,7 @@ std::optional<Cause> serial_arithmetic(const Load& load) {
        .message = fmt::format("Each step waits for the result of the one before, and a scheduler "
                               "has only {} warp{} to "
                               "turn to. Those waits alone take {} of the time.",
-                              rounded(warps_at_once / load.busy_schedulers()),
+                              brief(warps_at_once / load.busy_schedulers()),
                               warps_at_once > load.busy_schedulers() ? "s" : "",
                               percent(chain / load.time())),
        .next_step = "Give each thread four independent chains, such as separate partial sums, or "
@@ -94,19 +93,26 @@ std::optional<Cause> serial_arithmetic(const Load& load) {
        .evidence = {{"chain_seconds", chain.value}}},
       most_of(load, Count::chain_cycles).line,
       chain - issuing,
-      load.time() - issuing};
+      load.time() - load.launch() - issuing};
 }
 
 std::optional<Cause> oversized_code(const Load& load) {
-  // The instruction cache of an SM holds 128 KiB since Volta, and constants too.
-  constexpr Bytes roomy = 96 * kibibyte;
+  // Since Volta an SM's caches hold 32 KiB of instructions close by, and 128 KiB further off. Below
+  // that, only plain arithmetic has no likelier reason to stall.
   const Bytes code{load[Count::code_run]};
-  const Seconds running = std::max(load.chain_time(), issue_floor(load));
-  if (code < roomy || load.busiest() != Part::issue || running >= load.time()) return std::nullopt;
+  const double plain = load[Count::fp32_flops] / (2 * warp_size) / load[Count::warp_instructions];
+  // In a single wave, nothing overlaps the first loads and the last stores.
+  const Seconds ends =
+      load.occupancy.waves <= 1 ? load.inspection.yardstick.value_or(load.launch()) : load.launch();
+  const Seconds running = ends + std::max(load.chain_time(), issue_floor(load));
+  if (code < (plain > 0.9 ? 64 : 128) * kibibyte || load.busiest() != Part::issue ||
+      running >= load.time()) {
+    return std::nullopt;
+  }
   return Cause{
       {.id = FindingId::instruction_cache,
-       .message = fmt::format("Each warp runs through {} of code, about all that an SM's "
-                              "instruction cache holds or more, so it waits for instructions.",
+       .message = fmt::format("Each warp runs through {} of code, more than the nearest "
+                              "instruction cache holds, and nothing else explains its waits.",
                               to_text(code)),
        .next_step = "Unroll less: with #pragma unroll 64 the loop's own cost is already small.",
        .evidence = {{"code", code.value}}},

@@ -14,7 +14,9 @@ constexpr double threads_to_fill_an_sm = 1024;
 /// More warps hide waits, but they do not make the busiest part's work any less.
 Seconds saving_from_more_warps(const Load& load, double factor) {
   const Part busiest = load.busiest();
-  const Seconds spread = load.busy(busiest) * (busiest >= Part::l1 ? load.balance : 1);
+  const Seconds spread = load.busy(busiest) * (busiest >= Part::l1             ? load.balance
+                                               : busiest == Part::block_starts ? 0
+                                                                               : 1);
   // The estimate of a part's work may be high, and another finding's cure may lessen it.
   return load.time() - std::max(load.time() / factor, spread / 2);
 }
@@ -32,7 +34,7 @@ Finding small_grid_finding(const LaunchShape& launch, int processors) {
                          : fmt::format("{} threads give each of the {} SMs only {} warps, too few "
                                        "to hide their waits.",
                                        with_commas(threads), processors,
-                                       rounded(threads / warp_size / processors)),
+                                       brief(threads / warp_size / processors)),
           .next_step = fmt::format("Split the work among {} threads or more: if each runs a long "
                                    "loop, share that out and combine the results.",
                                    with_commas(threads_to_fill_an_sm * processors)),
@@ -82,7 +84,7 @@ std::optional<Cause> small_grid(const Load& load) {
   if (!leaves_sms_idle && !is_thin) return std::nullopt;
   const Seconds saving = saving_from_more_warps(load, room / load.warps);
   Cause cause{small_grid_finding(*load.row.result.launch, static_cast<int>(load.processors)),
-              nullptr, saving, saving};
+              nullptr, leaves_sms_idle ? saving : saving / 2, saving};
   if (leaves_sms_idle) cause.finding.basis = Basis::measured;
   return cause;
 }
@@ -103,19 +105,27 @@ std::optional<Cause> ragged_last_wave(const Load& load) {
 
 std::optional<Cause> few_resident_warps(const Load& load) {
   const Occupancy& occupancy = load.occupancy;
-  const bool has_tiny_blocks = occupancy.scarce == Scarce::blocks;
+  const double threads = threads_per_block(*load.row.result.launch);
   const bool starves_dram = load.busiest() == Part::dram && occupancy.share <= 0.25;
-  if (occupancy.waves <= 0.75 || !(occupancy.share < 0.5 || has_tiny_blocks) ||
-      !(load.is_waiting() || starves_dram)) {
+  const bool starts_slowly = load.busiest() == Part::block_starts && threads < 128;
+  if (occupancy.waves <= 0.75 ||
+      !(starts_slowly || starves_dram || (occupancy.share < 0.5 && load.is_waiting()))) {
     return std::nullopt;
   }
-  // An SM also starts blocks at a limited rate, which tiny ones outrun.
-  const double factor =
-      std::max(1 / occupancy.share, 256 / threads_per_block(*load.row.result.launch));
+  const double factor = std::max(1 / occupancy.share, 256 / threads);
   const Seconds saving = saving_from_more_warps(load, factor);
   Cause cause{occupancy_finding(*load.row.result.launch, occupancy), nullptr, saving / 2, saving};
-  cause.finding.message += fmt::format(" No part of the GPU is over {} busy, so it mostly waits.",
-                                       percent(load.share(load.busiest())));
+  const std::string share = percent(std::min(1.0, load.share(load.busiest())));
+  if (starts_slowly) {
+    cause.finding.message = fmt::format(
+        "The GPU cannot start blocks of {} threads as fast as they end: starting {} of them takes "
+        "{} of the time.",
+        threads, with_commas(load.blocks), share);
+    cause.finding.next_step = "Use blocks of 256 threads, or give each thread more work.";
+  } else {
+    cause.finding.message +=
+        fmt::format(" No part of the GPU is over {} busy, so it waits.", share);
+  }
   return cause;
 }
 

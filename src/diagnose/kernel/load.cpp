@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "diagnose/kernel/kernel.hpp"
+#include "diagnose/limit.hpp"
 
 namespace headroom::diagnosis {
 namespace {
@@ -14,8 +15,9 @@ constexpr double l1_sectors = 4;
 constexpr double special_lanes = 16;
 
 constexpr double sector = 32;
-/// What L2 takes for each atomic on one cache line; measured on the H100.
+// Measured on Hopper: an atomic on one cache line, and the start of a block anywhere on the GPU.
 constexpr double atomic_cycles = 3.4;
+constexpr double block_start_cycles = 1.15;
 constexpr double shared_atomic_cycles = 2;
 /// A kernel that keeps no part this busy is waiting.
 constexpr double busy_share = 0.55;
@@ -103,6 +105,8 @@ Seconds Load::busy(Part part) const {
                                         2 * total(atomic_requests, sectors_per_atomic))});
     case Part::atomics:
       return cycles(atomic_cycles * count[hottest_atomics]);
+    case Part::block_starts:
+      return cycles(block_start_cycles * blocks);
     case Part::l1:
       return sm_cycles(
           std::max(count[load_requests], total(load_requests, sectors_per_load) / l1_sectors) +
@@ -138,7 +142,7 @@ Part Load::busiest() const {
   return most;
 }
 
-bool Load::is_waiting() const { return share(busiest()) < busy_share; }
+bool Load::is_waiting() const { return busy(busiest()) < busy_share * (time() - launch()); }
 
 Seconds Load::chain_time() const {
   const double rounds = std::ceil(occupancy.waves);
@@ -148,6 +152,10 @@ Seconds Load::chain_time() const {
 double Load::busy_schedulers() const {
   const double used = std::min(blocks, processors);
   return used * std::min({schedulers, warps / used, static_cast<double>(occupancy.warps_per_sm)});
+}
+
+Seconds Load::launch() const {
+  return row.is_cold() ? launch_delay(row.device).value_or(Seconds{}) : Seconds{};
 }
 
 Seconds Load::floor() const {
@@ -161,7 +169,9 @@ Seconds Load::floor() const {
   const double converting = is_promoted(inspection) ? count[fp64_conversions] / warp_size : 0;
   const Seconds in_sm =
       balance * sm_cycles(std::max((instructions - converting) / schedulers, passes * use));
-  return std::max(in_sm, row.limit ? row.limit->time : Seconds{});
+  const Seconds storing =
+      through_l2(Bytes{sector * count[store_requests] * count[needed_sectors_per_store]} * use);
+  return std::max(launch() + std::max(in_sm, storing), row.limit ? row.limit->time : Seconds{});
 }
 
 double Load::gain(Seconds saving) const {

@@ -12,8 +12,19 @@
 namespace headroom::diagnosis {
 
 /// A part of the GPU that can be what a kernel waits for.
-enum class Part { dram, l2_stores, atomics, l1, constants, issue, fp64, special, tensor };
-inline constexpr std::size_t part_count = 9;
+enum class Part {
+  dram,
+  l2_stores,
+  atomics,
+  block_starts,
+  l1,
+  constants,
+  issue,
+  fp64,
+  special,
+  tensor
+};
+inline constexpr std::size_t part_count = 10;
 
 /// The kernel does FP64 arithmetic on floats, and keeps no doubles in memory.
 bool is_promoted(const Inspection& inspection);
@@ -54,6 +65,8 @@ class Load {
   /// The warp schedulers that ever have a warp.
   double busy_schedulers() const;
 
+  /// What a timing includes of an empty launch.
+  Seconds launch() const;
   /// The least time, with no waste left and the work spread evenly.
   Seconds floor() const;
   /// The most that taking `saving` off the time could gain.

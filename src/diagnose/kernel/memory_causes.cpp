@@ -43,12 +43,17 @@ Hotspot excess_of(const Load& load, const Pattern& pattern, double least) {
                     [&](const Counts& counts) { return pattern.excess(counts, least); });
 }
 
-/// The longest that a stray sector can take: DRAM fetches them in pairs, and a partly written one
-/// is read first.
+/// Stray sectors were seen to cost four times their bytes: DRAM fetches them in pairs, from rows
+/// and pages that are not open, and a partly written one is read first.
 Seconds slowest_sectors(const Load& load, double sectors, Bytes footprint) {
-  const Bytes bytes = 2 * sectors * sector_size;
+  const Bytes bytes = 6 * sectors * sector_size;
   const bool is_cached = cache_holding(load.row.device, 2 * footprint).has_value();
-  return (is_cached ? 2 * load.through_l2(bytes) : load.through_dram(bytes)) / load.balance;
+  return (is_cached ? load.through_l2(bytes) : load.through_dram(bytes)) / load.balance;
+}
+
+/// Misses cannot be counted, so they are blamed where nothing that can be explains the time.
+Seconds unless_explained(const Load& load, Seconds most) {
+  return load.is_waiting() ? std::min(most, load.time()) / 4 : Seconds{};
 }
 
 }  // namespace
@@ -66,13 +71,14 @@ std::optional<Cause> scattered_accesses(const Load& load) {
 
   const Pattern& pattern = loading > storing ? global_loads : global_stores;
   const Hotspot& worst = loading > storing ? loads : stores;
+  const Seconds most = slowest_sectors(load, loads.total + stores.total, touched);
   const bool wastes_dram = unused > touched / 4;
   return Cause{
       {.id = FindingId::uncoalesced,
        .basis = Basis::measured,
        .message = fmt::format(
            "A warp's {} touches {} sectors of 32 bytes where {} would do.{}", pattern.name,
-           rounded(worst[pattern.taken]), rounded(worst[pattern.needed]),
+           brief(worst[pattern.taken]), brief(worst[pattern.needed]),
            wastes_dram
                ? fmt::format(" {} of what DRAM moves is never used.", percent(unused / touched))
                : ""),
@@ -83,8 +89,8 @@ std::optional<Cause> scattered_accesses(const Load& load) {
                           "warp the row that a thread has, or stage a tile in shared memory.",
        .evidence = {{"sectors", worst[pattern.taken]}, {"needed_sectors", worst[pattern.needed]}}},
       worst.line,
-      std::max(loading + storing, load.through_dram(unused)),
-      slowest_sectors(load, loads.total + stores.total, touched)};
+      std::max({loading + storing, load.through_dram(unused), unless_explained(load, most)}),
+      most};
 }
 
 std::optional<Cause> conflicting_banks(const Load& load) {
@@ -100,7 +106,7 @@ std::optional<Cause> conflicting_banks(const Load& load) {
        .message =
            fmt::format("A warp's shared {} takes {} passes where {} would do, as its lanes "
                        "meet in the same banks. The extra passes fill {} of the time.",
-                       pattern.name, rounded(worst[pattern.taken]), rounded(worst[pattern.needed]),
+                       pattern.name, brief(worst[pattern.taken]), brief(worst[pattern.needed]),
                        percent(std::min(1.0, lost / load.time()))),
        .next_step = "Let neighbouring lanes use neighbouring words: pad each row of the array by "
                     "one element, or swizzle the index.",
@@ -149,6 +155,7 @@ std::optional<Cause> local_traffic(const Load& load) {
   if (compiled.local_memory * load.occupancy.warps_per_sm * warp_size > usual_l1) {
     cause.least = load.through_l2(sectors * sector_size);
   }
+  cause.least = std::max(cause.least, unless_explained(load, cause.most / 3));
   if (spilled > arrays.total) {
     cause.line = hotspot_of(load.inspection, [](const Counts& counts) {
                    return count_of(counts, warp_instructions);
@@ -175,7 +182,7 @@ std::optional<Cause> queued_atomics(const Load& load) {
            with_commas(load[hottest_atomics]),
            worst[atomic_collisions] < 2 ? ""
                                         : fmt::format(" {} lanes of a warp hit the same address.",
-                                                      rounded(worst[atomic_collisions]))),
+                                                      brief(worst[atomic_collisions]))),
        .next_step = "Add up within each block first, by shuffles or in shared memory, and let it "
                     "make one atomic for each address.",
        .evidence = {{"hottest_atomics", load[hottest_atomics]},
@@ -199,7 +206,7 @@ std::optional<Cause> queued_shared_atomics(const Load& load) {
        .basis = Basis::measured,
        .message =
            fmt::format("{} lanes of a warp update the same word of shared memory, one at a time.",
-                       rounded(worst[shared_atomic_collisions])),
+                       brief(worst[shared_atomic_collisions])),
        .next_step =
            "Add up within each warp first, by shuffles, or give the lanes copies of their own.",
        .evidence = {{"collisions", worst[shared_atomic_collisions]}}},

@@ -21,7 +21,7 @@ Finding promotion_finding(const Row& row) {
               "The data is float, yet the code has {} FP64 instructions.{}", instructions,
               has_both ? fmt::format(
                              " On this GPU FP32 is {} times as fast.",
-                             rounded(peaks.at(MathUnit::fp32).rate / peaks.at(MathUnit::fp64).rate))
+                             brief(peaks.at(MathUnit::fp32).rate / peaks.at(MathUnit::fp64).rate))
                        : ""),
           .next_step = promotion_cure,
           .evidence = {{"fp64_instructions", instructions}}};

@@ -30,6 +30,8 @@ Bottleneck bottleneck_of(Part part) {
       return {"L2, with stores and atomics",
               {store_requests, atomic_requests},
               "Keep results in registers or shared memory, and write each once."};
+    case Part::block_starts:
+      return {"the starting of blocks", {}, "Give each block more work, so that there are fewer."};
     case Part::l1:
       return {"the path to L1 and shared memory",
               {load_requests, shared_load_requests, shared_store_requests, shared_atomic_requests,
@@ -72,7 +74,7 @@ std::optional<Finding> repeats_on_cache(const Load& load) {
       .basis = Basis::measured,
       .message = fmt::format("It reads and writes the same {} about {} times, so a rate of {} "
                              "measures the caches, and not DRAM.",
-                             to_text(distinct), rounded(repeats), to_text(asked / load.time())),
+                             to_text(distinct), brief(repeats), to_text(asked / load.time())),
       .next_step =
           "To time one pass, take the repeating loop out of the kernel. If the passes are "
           "real work, keep the values in registers between them.",
@@ -87,7 +89,8 @@ std::optional<Cause> shortfall(const Load& load, std::span<const Finding> others
   }
   const bool has_cause = remainder < 1 / row.fraction();
   constexpr double small_remainder = 2;
-  if (row.fraction() >= near_limit || (has_cause && remainder < small_remainder))
+  if (row.fraction() >= near_limit || has(others, FindingId::different_output) ||
+      (has_cause && remainder < small_remainder))
     return std::nullopt;
 
   const Bottleneck busiest = bottleneck_of(load.busiest());
@@ -109,6 +112,10 @@ std::optional<Cause> shortfall(const Load& load, std::span<const Finding> others
     finding.message += "Some instructions were not counted, so the limit may be far too strict.";
     finding.next_step = "Give the work with --flops and --bytes.";
     return Cause{finding};
+  }
+  if (const double launch = load.launch() / load.time();
+      launch > notable_loss && row.bound_by(Bound::compute)) {
+    finding.message += fmt::format("An empty launch is {} of the time. ", percent(launch));
   }
   if (load.is_waiting()) {
     finding.message += fmt::format(
@@ -144,7 +151,7 @@ std::vector<std::string> cleared_faults(const Load& load, std::span<const Findin
     constexpr double slight = 1.3;
     return ratio < 1.005 ? fmt::format("no extra {}", unit)
                          : fmt::format("{} the {}{}", times(ratio), unit,
-                                       ratio < slight ? "" : ", at little cost");
+                                       ratio < slight ? "" : ", which explains little of the time");
   };
   clear(FindingId::uncoalesced, load[load_requests] + load[store_requests] > 0,
         waste_text(over_need({load_requests, sectors_per_load, needed_sectors_per_load},
@@ -156,7 +163,7 @@ std::vector<std::string> cleared_faults(const Load& load, std::span<const Findin
                 {shared_load_requests, passes_per_shared_load, needed_passes_per_shared_load},
                 {shared_store_requests, passes_per_shared_store, needed_passes_per_shared_store}),
             "passes"));
-  clear(FindingId::divergence, true, rounded(load[active_lanes]) + " lanes");
+  clear(FindingId::divergence, true, brief(load[active_lanes]) + " lanes");
   clear(FindingId::fp64_promotion, is_promoted(load.inspection),
         percent(load.share(Part::fp64)) + " of the time, behind other work");
   return cleared;

@@ -65,7 +65,7 @@ std::string wanted_text(const Parameter& parameter) {
 /// Each returns the parameter's bytes, or nothing if the argument does not suit it.
 struct Packer {
   const Parameter& parameter;
-  Binding& binding;
+  BoundArguments& binding;
 
   using Packed = std::optional<std::string>;
 
@@ -151,14 +151,14 @@ double bounded_threads(const ptx::Function& kernel, double otherwise) {
 
 }  // namespace
 
-Binding bind_arguments(const KernelLaunch& launch, const Signature& signature) {
+BoundArguments bind_arguments(const KernelLaunch& launch, const Signature& signature) {
   if (launch.arguments.size() != signature.parameters.size()) {
     throw InputError(fmt::format("the launch has {} argument{}, but {} takes {}; start from {}",
                                  launch.arguments.size(), launch.arguments.size() == 1 ? "" : "s",
                                  signature.declared, signature.parameters.size(),
                                  signature.starter_line()));
   }
-  Binding binding;
+  BoundArguments binding;
   for (std::size_t i = 0; i < launch.arguments.size(); ++i) {
     const Parameter& parameter = signature.parameters[i];
     auto bytes = std::visit(Packer{parameter, binding}, launch.arguments[i].value);

@@ -17,13 +17,13 @@ struct BufferUse {
 };
 
 /// A launch's arguments as the kernel takes them.
-struct Binding {
+struct BoundArguments {
   std::vector<std::string> parameters{};  ///< The bytes of each.
   std::vector<BufferUse> buffers{};
 };
 
 /// Throws InputError, naming the argument that does not fit.
-Binding bind_arguments(const KernelLaunch& launch, const Signature& signature);
+BoundArguments bind_arguments(const KernelLaunch& launch, const Signature& signature);
 
 /// Throws InputError if the GPU, or the kernel's own bounds, would refuse the launch.
 void require_legal(const LaunchShape& shape, const ptx::Function& kernel, const DeviceRecord& gpu);
