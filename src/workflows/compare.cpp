@@ -16,7 +16,7 @@
 namespace headroom {
 namespace {
 
-constexpr const char* command = "compare";
+constexpr const char* command_name = "compare";
 
 bool is_folder(const std::string& path) {
   std::error_code reported_on_reading;
@@ -46,7 +46,7 @@ Run read_run(const std::string& path) {
         fmt::format("'{}': {}{}", path, error.what(),
                     is_json ? "" : "; 'headroom explain FILE --json' converts tables"));
   }
-  if (run.command == command) {
+  if (run.command == command_name) {
     throw InputError(fmt::format("'{}' is itself a comparison; give only measured runs", path));
   }
   if (std::ranges::count(run.results, Seconds{}, &Result::seconds) > 0) {
@@ -75,7 +75,7 @@ std::vector<Run> read_fleet(const std::vector<std::string>& files) {
 }
 
 Compared stamped(Compared compared) {
-  const Run stamp = new_run(command);
+  const Run stamp = new_run(command_name);
   compared.run.command = stamp.command;
   compared.run.version = stamp.version;
   compared.run.started = stamp.started;
