@@ -13,6 +13,7 @@ inline constexpr int already_subscribed = 39;
 inline constexpr std::uint32_t forced_flush = 1;
 
 enum class RecordKind : std::uint32_t {
+  invalid = 0,
   copy = 1,
   fill = 2,
   device = 8,

@@ -27,12 +27,12 @@ struct LoggedCall {
 };
 thread_local LoggedCall last_call;
 
-struct Known {
+struct Learnt {
   std::mutex mutex;
   std::set<void*> libraries;
   std::map<std::pair<const void*, bool>, bool> is_inside_call;
 };
-Known& known = *new Known;  // Launches may come while the process exits.
+Learnt& learnt = *new Learnt;  // Launches may come while the process exits.
 
 void take_log(int /*level*/, const char* function, const char* message) {
   last_call = {.gemm = trace::parse_gemm_log(message)};
@@ -56,21 +56,21 @@ bool is_on_stack(const char* function) {
 }
 
 bool is_new(void* library) {
-  const std::lock_guard lock(known.mutex);
-  return known.libraries.insert(library).second;
+  const std::lock_guard lock(learnt.mutex);
+  return learnt.libraries.insert(library).second;
 }
 
 /// Walking the stack takes 50 us, so the answer is kept for each kernel. It is kept apart for a
 /// call's first launch, since cuBLAS may run the same kernel unlogged, just after a logged call.
 bool is_inside_last_call(const void* kernel) {
   const std::pair key{kernel, last_call.has_launched};
-  std::unique_lock lock(known.mutex);
-  const auto answer = known.is_inside_call.find(key);
-  if (answer != known.is_inside_call.end()) return answer->second;
+  std::unique_lock lock(learnt.mutex);
+  const auto answer = learnt.is_inside_call.find(key);
+  if (answer != learnt.is_inside_call.end()) return answer->second;
   lock.unlock();  // The loader has a lock of its own.
   const bool is_inside = is_on_stack(last_call.function.data());
   lock.lock();
-  return known.is_inside_call[key] = is_inside;
+  return learnt.is_inside_call[key] = is_inside;
 }
 
 }  // namespace
@@ -106,8 +106,8 @@ std::optional<GemmPart> gemm_being_launched(const void* kernel) {
 }
 
 void forget_gemm_kernels() {
-  const std::lock_guard lock(known.mutex);
-  known.is_inside_call.clear();
+  const std::lock_guard lock(learnt.mutex);
+  learnt.is_inside_call.clear();
 }
 
 }  // namespace headroom::inject

@@ -118,6 +118,8 @@ void Recorder::take_back(std::uint8_t* buffer, std::size_t valid_bytes) {
       case abi::RecordKind::device:
         add_device(*static_cast<const abi::DeviceRecord*>(record));
         break;
+      case abi::RecordKind::invalid:
+        break;
       case abi::RecordKind::overhead:
         add_overhead(*static_cast<const abi::OverheadRecord*>(record));
         break;
