@@ -6,7 +6,7 @@
 // headroom: x_in_constant<<<blocks, block>>>(float[m * n], float[m], m, n)
 // headroom: x_in_shared<<<blocks, block, 4 * block>>>(float[m * n], float[n], float[m], m, n)
 // headroom: x_in_registers<<<blocks, block>>>(float[m * n], float[n], float[m], m, n)
-// headroom: split_rows<<<(m + 31) / 32, {32, block / 32}>>>(float[m * n], float[n], float[m], m, n)
+// headroom: split_rows<<<{blocks, 256}, block>>>(float[m * n], float[n], float[m] = zeros, m, n)
 // headroom: --symbol constant_x=float[n]
 // headroom: --set m=5672 --set n=10864 --set block=64,256,1024 --set blocks=ceil_div(m, block)
 

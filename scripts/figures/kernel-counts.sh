@@ -12,20 +12,40 @@ for op in ld st; do
   metrics+=,l1tex__data_pipe_lsu_wavefronts_mem_shared_op_$op.sum,smsp__sass_inst_executed_op_shared_$op.sum
 done
 
-# Headroom's first launch of a kernel is the untouched one, so ncu profiles that, on the same data.
-# Its presence spoils the times of this run, but not the counts.
+# usage: write_program FILE RUN     A program that makes the run's first launch, and nothing else.
+write_program() {
+  jq -r --arg file "$1" '.results[0] | (.launch.shared_memory - .compiled.shared_memory) as $dynamic
+    | "#define main their_main", "#include \"\($file)\"", "#undef main", "#include \"launch_once.cuh\"", "int main() {",
+      (.set // "" | splits(" ") | select(test("=[a-z]")) | "using \(.);"),
+      (.variables // {} | to_entries[] | "constexpr int \(.key) = \(.value);"),
+      (select($dynamic > 0) | "cudaFuncSetAttribute(\(.launch_line | split("<<<")[0]),
+         cudaFuncAttributeMaxDynamicSharedMemorySize, \($dynamic));"),
+      (.launch_line | gsub("(?<type>\\w+)\\[(?<count>[^]]*)\\]"; "Buffer<\(.type)>(\(.count))")) + ";",
+      "return cudaDeviceSynchronize(); }"' "$2"
+}
+
 names=()
 for file in "$cases"/*.cu; do
-  name=counts-$(basename "$file" .cu)
-  names+=("$name")
+  name=$(basename "$file" .cu)
+  names+=("counts-$name")
   [[ -z $REPLAY ]] || continue
-  ncu --clock-control none --csv --metrics "$metrics" --launch-count 1 --kernel-name-base mangled \
-    --kernel-name 'regex:^(?!.*headroom)' --log-file ncu.csv \
-    "$HEADROOM" kernel "$file" --json own.json >out
-  jq --rawfile csv ncu.csv '{ path: .sources[0].path, own: .results[0].counts,
-      ncu: ([ $csv | split("\n")[] | select(startswith("\"0\"")) | "[\(.)]" | fromjson
-              | {(.[-3]): (.[-1] | gsub(","; "") | tonumber)} ] | add) }' own.json >"$RESULTS/$name.json"
+  [[ -e $RESULTS/case-$name.json ]] || record "case-$name" kernel "$file"
+  write_program "$file" "$RESULTS/case-$name.json" >"$name.cu"
 done
+if [[ -z $REPLAY ]]; then
+  printf '%s\n' ./*.cu | xargs -P "$(nproc)" -I {} \
+    nvcc -w -std=c++20 -O2 -arch="${ARCHITECTURE:-native}" -I "$ROOT/scripts/figures" {} -o {}.out
+  # ncu has its instances take turns on the GPU.
+  printf '%s\n' ./*.cu.out | xargs -P 4 -I {} \
+    ncu --clock-control none --csv --metrics "$metrics" --log-file {}.csv {}
+  for program in *.cu.out; do
+    name=${program%.cu.out}
+    jq --rawfile csv "$program.csv" '{ path: .sources[0].path, own: .results[0].counts,
+        ncu: ([ $csv | split("\n")[] | select(startswith("\"0\"")) | "[\(.)]" | fromjson
+                | {(.[-3]): (.[-1] | gsub(","; "") | tonumber)} ] | add) }' \
+      "$RESULTS/case-$name.json" >"$RESULTS/counts-$name.json"
+  done
+fi
 
 # shellcheck disable=SC2016
 figures 'def flops($p): [("add", "mul", "fma", "fma") as $op | .["smsp__sass_thread_inst_executed_op_\($p)\($op)_pred_on.sum"]] | add;

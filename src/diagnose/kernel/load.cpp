@@ -21,6 +21,8 @@ constexpr double block_start_cycles = 1.15;
 constexpr double shared_atomic_cycles = 2;
 /// A kernel that keeps no part this busy is waiting.
 constexpr double busy_share = 0.55;
+/// L2 takes writes at about half the rate at which it serves reads.
+constexpr double l2_write_share = 0.6;
 /// For a GPU whose L2 was not measured.
 constexpr double l2_over_dram = 2;
 
@@ -102,7 +104,8 @@ Seconds Load::busy(Part part) const {
     }
     case Part::l2_stores:
       return through_l2(Bytes{sector * (total(store_requests, sectors_per_store) +
-                                        2 * total(atomic_requests, sectors_per_atomic))});
+                                        2 * total(atomic_requests, sectors_per_atomic))}) /
+             l2_write_share;
     case Part::atomics:
       return cycles(atomic_cycles * count[hottest_atomics]);
     case Part::block_starts:
@@ -170,7 +173,8 @@ Seconds Load::floor() const {
   const Seconds in_sm =
       balance * sm_cycles(std::max((instructions - converting) / schedulers, passes * use));
   const Seconds storing =
-      through_l2(Bytes{sector * count[store_requests] * count[needed_sectors_per_store]} * use);
+      through_l2(Bytes{sector * count[store_requests] * count[needed_sectors_per_store]} * use) /
+      l2_write_share;
   return std::max(launch() + std::max(in_sm, storing), row.limit ? row.limit->time : Seconds{});
 }
 

@@ -79,7 +79,11 @@ class Child {
   bool read_into(std::string& text) const {
     constexpr int milliseconds = 50;
     pollfd watched{.fd = pipe_, .events = POLLIN, .revents = 0};
-    if (poll(&watched, 1, milliseconds) <= 0) return true;
+    // A process that the child has left behind may hold the pipe open.
+    siginfo_t ended{};
+    waitid(P_PID, static_cast<id_t>(id_), &ended, WEXITED | WNOHANG | WNOWAIT);
+    if (const int ready = poll(&watched, 1, milliseconds); ready <= 0)
+      return ready < 0 || ended.si_pid == 0;
     std::array<char, 1 << 16> chunk{};
     const ssize_t size = read(pipe_, chunk.data(), chunk.size());
     if (size > 0) text.append(chunk.data(), static_cast<std::size_t>(size));
