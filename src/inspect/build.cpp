@@ -86,6 +86,13 @@ std::map<std::string, int> kernels_of(const Build& built) {
   return kernels;
 }
 
+std::vector<std::string> symbols_of(const std::map<std::string, int>& kernels) {
+  std::vector<std::string> symbols;
+  symbols.reserve(kernels.size());
+  for (const auto& [symbol, threads] : kernels) symbols.push_back(symbol);
+  return symbols;
+}
+
 void place_on_gpu(Entry& entry, const ptx::Function& kernel, const DeviceRecord& gpu) {
   Compiled& compiled = entry.inspection.compiled;
   LaunchShape& shape = *entry.row.launch;
@@ -123,16 +130,29 @@ void describe_entries(Build& built, const Assembled& assembled, const DeviceReco
   }
 }
 
-void give_up_counting(Build& built, std::string_view log) {
-  const std::size_t start = log.rfind('\n', log.find("error")) + 1;
-  for (auto& heat : built.heats) {
-    for (Entry& entry : heat) {
-      if (entry.state == Entry::State::failed) continue;
-      entry.state = Entry::State::uncountable;
-      entry.trouble = fmt::format("it does not compile ({})",
-                                  trimmed(log.substr(start, log.find('\n', start) - start)));
-    }
-  }
+/// Returns the assembler's reason for each kernel whose copy it refuses.
+std::map<std::string, std::string> add_instrumented(Build& built,
+                                                    std::map<std::string, int> kernels,
+                                                    const Nvcc::Output& probes, const Nvcc& nvcc) {
+  const ptx::Module probe_module = ptx::parse_module(probes.product);
+  const auto assemble_copy = [&](const std::map<std::string, int>& chosen) {
+    if (!probes.succeeded) return probes;
+    built.instrumented = ptx::instrument(built.program.module, chosen, probe_module);
+    Nvcc::Output copy = nvcc.own_to_cubin("counting", built.instrumented.text, symbols_of(chosen));
+    built.instrumented_cubin = copy.product;
+    return copy;
+  };
+  std::map<std::string, std::string> refusals;
+  if (kernels.empty() || assemble_copy(kernels).succeeded) return refusals;
+  std::erase_if(kernels, [&](const auto& kernel) {
+    const Nvcc::Output alone = assemble_copy({kernel});
+    const std::string& log = alone.log;
+    const std::size_t start = log.rfind('\n', std::min(log.find("error"), log.find("fatal"))) + 1;
+    if (!alone.succeeded) refusals[kernel.first] = log.substr(start, log.find('\n', start) - start);
+    return !alone.succeeded;
+  });
+  if (!kernels.empty()) assemble_copy(kernels);
+  return refusals;
 }
 
 }  // namespace
@@ -149,25 +169,23 @@ Build build(const Request& request, const DeviceRecord& gpu, Probes probes) {
   Build built{.program = compile_program(request, nvcc)};
   built.heats = heats_of(request, built.program);
   const std::map<std::string, int> kernels = kernels_of(built);
-  std::vector<std::string> symbols;
-  symbols.reserve(kernels.size());
-  for (const auto& [symbol, threads] : kernels) symbols.push_back(symbol);
+  const std::vector<std::string> symbols = symbols_of(kernels);
   built.sources = Sources(built.program, {symbols.begin(), symbols.end()});
 
   auto assembling = std::async(std::launch::async, assemble, std::cref(built.program),
                                std::cref(symbols), std::cref(nvcc));
-  Nvcc::Output copy{.succeeded = true};
-  if (probes == Probes::with && !kernels.empty()) copy = probe_ptx.get();
-  if (!copy.product.empty()) {
-    built.instrumented =
-        ptx::instrument(built.program.module, kernels, ptx::parse_module(std::move(copy.product)));
-    copy = nvcc.own_to_cubin("counting", built.instrumented.text, symbols);
-    built.instrumented_cubin = std::move(copy.product);
-  }
+  std::map<std::string, std::string> refusals;
+  if (probes == Probes::with) refusals = add_instrumented(built, kernels, probe_ptx.get(), nvcc);
   Assembled assembled = assembling.get();
   describe_entries(built, assembled, gpu, nvcc.architecture());
   built.cubin = std::move(assembled.cubin);
-  if (!copy.succeeded) give_up_counting(built, copy.log);
+  for (auto& heat : built.heats) {
+    for (Entry& entry : heat) {
+      if (entry.state == Entry::State::failed || !refusals.contains(entry.symbol)) continue;
+      entry.state = Entry::State::uncountable;
+      entry.trouble = fmt::format("it does not compile ({})", trimmed(refusals.at(entry.symbol)));
+    }
+  }
   return built;
 }
 

@@ -11,7 +11,7 @@ namespace headroom {
 enum class Count {
   // Known from compiling alone: instructions in the code, however often they run.
   fp64_instructions,
-  promotion_instructions,  ///< Those that convert between float and double.
+  promotion_instructions,  ///< Those that turn a float into a double.
   local_instructions,
 
   warp_instructions,       ///< An estimate of the machine instructions, from the PTX.

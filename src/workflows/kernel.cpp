@@ -52,7 +52,8 @@ std::string launch_text(const Entry& entry) {
 }
 
 /// Notes what went wrong, and diagnoses the rest.
-Outcome conclude(Run run, const inspect::Build& built, std::exception_ptr failure) {
+Outcome conclude(Run run, const inspect::Request& request, const inspect::Build& built,
+                 std::exception_ptr failure) {
   std::vector<std::string> failures;
   std::vector<std::string> notes;
   for (const auto& heat : built.heats) {
@@ -68,8 +69,8 @@ Outcome conclude(Run run, const inspect::Build& built, std::exception_ptr failur
   }
   for (const Result& row : run.results) {
     const std::string note = fmt::format(
-        "The output of {} was not compared: it writes no buffer of the same type and length as the "
-        "first launch does.",
+        "The output of {} was not compared with the first launch's: the two were not seen to write "
+        "buffers of the same type and length.",
         row.impl);
     if (row.inspection->was_compared == false && std::ranges::count(notes, note) == 0)
       notes.push_back(note);
@@ -77,6 +78,11 @@ Outcome conclude(Run run, const inspect::Build& built, std::exception_ptr failur
   if (notes.size() > most_troubles_noted) {
     notes[most_troubles_noted] = fmt::format("And {} more.", notes.size() - most_troubles_noted);
     notes.resize(most_troubles_noted + 1);
+  }
+  if (std::ranges::count(request.compiler_flags, "-G") +
+          std::ranges::count(request.compiler_flags, "-device-debug") >
+      0) {
+    notes.emplace_back("-G turns optimisation off, so this says little about the real kernel.");
   }
   std::ranges::move(notes, std::back_inserter(run.notes));
   run.sources = built.sources.files();
@@ -120,7 +126,7 @@ Outcome inspect_kernels(const inspect::Request& request, const std::optional<std
     failure = std::current_exception();
     run.notes.push_back(fmt::format("Stopped early: {}", error.what()));
   }
-  return conclude(std::move(run), built, failure);
+  return conclude(std::move(run), request, built, failure);
 }
 
 Outcome compile_kernels(const inspect::Request& request, const DeviceRecord& gpu) {
@@ -135,7 +141,7 @@ Outcome compile_kernels(const inspect::Request& request, const DeviceRecord& gpu
       run.results.push_back(built.row_of(entry, entry.tally, entry.inspection));
     }
   }
-  return conclude(std::move(run), built, nullptr);
+  return conclude(std::move(run), request, built, nullptr);
 }
 
 std::string list_kernels(const inspect::Request& request) {

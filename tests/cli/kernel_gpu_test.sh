@@ -23,7 +23,9 @@ counts 7 '.load_requests == 16 and .shared_load_requests == 8 and .passes_per_co
 counts 8 '.fp32_flops == 128000 and .active_lanes < 9'
 counts 9 '.shared_atomic_collisions == 16 and .hottest_atomics == 32'
 counts 10 '.tensor_flops == 8 * 8192 and .distinct_load_bytes == 512 and .distinct_store_bytes == 1024'
-counts 11 '.local_requests > 0'
+counts 10 '.sectors_per_load == 8 and .sectors_per_store == 8'
+counts 11 '.distinct_load_bytes == 256 and .constant_requests >= 4'
+counts 12 '.local_requests > 0'
 
 cat >rivals.cu <<'END'
 // headroom: --set n=256
@@ -35,6 +37,8 @@ cat >rivals.cu <<'END'
 // headroom: wild<<<1, n>>>(float[n])
 // headroom: scaled<<<1, n>>>(float[n], float[n]) --symbol factor=float[1]=2
 // headroom: filed<<<1, 1>>>(char[] = file("three.bin"), int[3] = sequence, int[9] = integers(5, 6))
+// headroom: idle<<<1, n>>>(float[n], float[n]) --timeout 1s
+// headroom: halo<<<1, n>>>(float[n])
 __constant__ float factor;
 __global__ void forward(const float* in, float* out, int n) { out[threadIdx.x] = 2 * in[threadIdx.x]; }
 __global__ void overrun(const float* in, float* out, int n) { out[threadIdx.x] = in[threadIdx.x + 1]; }
@@ -43,13 +47,16 @@ __global__ void endless(volatile int* flag) { while (*flag == 0) {} }
 __global__ void wild(float* out) { out[threadIdx.x + (1L << 38)] = 1; }
 __global__ void scaled(const float* in, float* out) { out[threadIdx.x] = factor * in[threadIdx.x]; }
 __global__ void filed(char* a, int* b, int* c) { if (a[2] != 'c' || b[2] != 2 || c[8] != 5) __trap(); }
+__global__ void idle(const float* in, float* out) { if (in[0] > 2) out[0] = 1; }
+__global__ void halo(float* a) { __shared__ float s[256]; s[threadIdx.x + 1] = a[0]; __syncthreads(); a[1] = s[0]; }
 END
 printf abc >three.bin
-exits 2 kernel rivals.cu --timeout 1s --json rivals.json
-satisfies rivals.json '[.results[].impl | split(" ")[0]] == ["forward", "backward", "scaled", "filed"]'
-satisfies rivals.json '[.results[] | any(.findings[]; .id == "different-output")] == [false, true, false, false]'
+exits 2 kernel rivals.cu --json rivals.json
+satisfies rivals.json '[.results[].impl | split(" ")[0]] == ["forward", "backward", "scaled", "filed", "idle"]'
+satisfies rivals.json '[.results[] | any(.findings[]; .id == "different-output")] == [false, true, false, false, true]'
 jq -r '.notes[]' rivals.json >notes
-holds notes 'out-of-range access at rivals.cu:12: thread (255, 0, 0) of block (0, 0, 0) reads 4 bytes at element 256 of argument 1'
+holds notes 'out-of-range access at rivals.cu:14: thread (255, 0, 0) of block (0, 0, 0) reads 4 bytes at element 256 of argument 1'
 holds notes 'endless loop'
 holds notes 'argument 1 (float[1L << 40]) does not fit'
-holds notes 'out-of-range access at rivals.cu:15'
+holds notes 'out-of-range access at rivals.cu:17'
+holds notes "outside the block's 1,024 bytes of shared memory"

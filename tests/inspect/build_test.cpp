@@ -120,6 +120,17 @@ TEST_F(Compiling, PtxIsCountedByItsOwnLines) {
   EXPECT_THAT(result.sources.files()[0].lines.at("9"), HasSubstr("add.f32"));
 }
 
+TEST_F(Compiling, AKernelThatHandsRegistersOnCanBeCounted) {
+  flags_.launches = {"roles<<<1, 384>>>(float[384])"};
+  expect_countable(built("roles.cu", R"cuda(
+    __global__ void __launch_bounds__(384, 1) roles(float* a) {
+      if (threadIdx.x < 128) asm volatile("setmaxnreg.dec.sync.aligned.u32 24;");
+      else asm volatile("setmaxnreg.inc.sync.aligned.u32 240;");
+      a[threadIdx.x] += 1;
+    })cuda",
+                         Probes::with));
+}
+
 TEST_F(Compiling, AListingOffersALineForEachKernel) {
   const Build result = built("two.cu", R"(
     namespace geo { __global__ void move(const float4* in, unsigned* out, double by, int n) {} }

@@ -79,6 +79,22 @@ TEST(Ptx, OperationsAreCountedAsTheyRun) {
             2 * 16 * 256 * 16);
 }
 
+TEST(Ptx, WhatUsesAResultDecidesWhatItCosts) {
+  const auto flops = [](const std::string& body) {
+    const Module module = kernel_of(body);
+    double total = 0;
+    for (const auto& effort :
+         efforts_in(module.functions[0].instructions, reads_in(module.functions[0])))
+      total += effort->fp32_flops;
+    return total;
+  };
+  const std::string sums = "sub.f32 %f4, %f4, %f3; add.f32 %f5, %f5, %f3;";
+  EXPECT_EQ(flops("mul.f32 %f3, %f1, %f2;" + sums), 4);
+  EXPECT_EQ(flops("mul.rn.f32 %f3, %f1, %f2;" + sums), 3);
+  EXPECT_EQ(flops("neg.f32 %f3, %f1;" + sums), 2);
+  EXPECT_EQ(flops("neg.f32 %f3, %f1; st.global.f32 [%rd1], %f3;"), 1);
+}
+
 TEST(Ptx, AnInstructionThatCannotBeCountedIsReportedOnlyIfItRuns) {
   const Module module = kernel_of(R"(
     tex.2d.v4.f32.f32 {%f1, %f2, %f3, %f4}, [%rd1, {%f5, %f6}];

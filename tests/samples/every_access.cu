@@ -79,6 +79,25 @@ extern "C" __global__ void tensor(const half* in, float* out) {
   store_matrix_sync(out, c, 16, mem_row_major);
 }
 
+// The second array begins off a boundary, and the pointer may be to constant memory.
+// headroom: packed<<<4, 64>>>(float[256], {1.0f, 2.0f})
+struct Pair {
+  float first;
+  float second;
+};
+
+__global__ void packed(float* data, const __grid_constant__ Pair pair) {
+  __shared__ float odd[65];
+  __shared__ float taps[8];
+  odd[threadIdx.x] = data[threadIdx.x];
+  if (threadIdx.x < 8) taps[threadIdx.x] = data[threadIdx.x + 1];
+  __syncthreads();
+  float sum = odd[63 - threadIdx.x];
+  for (const float tap : taps) sum += tap;
+  if (threadIdx.x < 2) sum += anywhere(&pair.first) + anywhere(weights);
+  data[64 + threadIdx.x] = -sum;
+}
+
 struct Span {
   float* data;
   int size;

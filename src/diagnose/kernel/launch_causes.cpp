@@ -81,7 +81,10 @@ std::optional<Cause> small_grid(const Load& load) {
   const bool leaves_sms_idle = load.blocks < near_limit * load.processors;
   const bool is_thin = load.occupancy.waves <= 0.75 && load.warps <= room / 2 &&
                        (load.is_waiting() || load.busiest() == Part::dram);
-  if (!leaves_sms_idle && !is_thin) return std::nullopt;
+  // Where every scheduler has a warp, a chain that explains the time is the nearer cause.
+  const bool is_chained =
+      load.chain_time() > 0.75 * load.time() && load.warps >= 4 * load.processors;
+  if (!leaves_sms_idle && (!is_thin || is_chained)) return std::nullopt;
   const Seconds saving = saving_from_more_warps(load, room / load.warps);
   Cause cause{small_grid_finding(*load.row.result.launch, static_cast<int>(load.processors)),
               nullptr, leaves_sms_idle ? saving : saving / 2, saving};

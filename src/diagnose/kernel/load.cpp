@@ -29,8 +29,12 @@ constexpr double l2_over_dram = 2;
 }  // namespace
 
 bool is_promoted(const Inspection& inspection) {
-  return !inspection.compiled.takes_doubles && count_of(inspection.counts, Count::fp64_flops) > 0 &&
-         count_of(inspection.counts, Count::fp64_conversions) > 0;
+  // More than any function of the maths library does, so it is a computation in doubles by design.
+  constexpr double most_flops_per_conversion = 100;
+  const auto count = [&](Count name) { return count_of(inspection.counts, name); };
+  return !inspection.compiled.takes_doubles && count(Count::promotion_instructions) > 0 &&
+         count(Count::fp64_flops) > 0 &&
+         count(Count::fp64_flops) <= most_flops_per_conversion * count(Count::fp64_conversions);
 }
 
 Arithmetic longest_arithmetic(const Result& result, const DeviceRecord& device) {

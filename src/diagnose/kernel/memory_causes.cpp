@@ -82,11 +82,11 @@ std::optional<Cause> scattered_accesses(const Load& load) {
            wastes_dram
                ? fmt::format(" {} of what DRAM moves is never used.", percent(unused / touched))
                : ""),
-       .next_step = wastes_dram
-                        ? "Let neighbouring threads touch neighbouring addresses: store "
-                          "each field in an array of its own, or sort the indices."
-                        : "Let neighbouring threads touch neighbouring addresses: give a "
-                          "warp the row that a thread has, or stage a tile in shared memory.",
+       .next_step = wastes_dram ? "Let neighbouring threads touch neighbouring addresses: store "
+                                  "each field in an array of its own, or sort the indices."
+                                : "Let neighbouring threads touch neighbouring addresses: map the "
+                                  "threads the other way, or stage a tile in shared memory. If the "
+                                  "index is itself loaded, only reordering the data helps.",
        .evidence = {{"sectors", worst[pattern.taken]}, {"needed_sectors", worst[pattern.needed]}}},
       worst.line,
       std::max({loading + storing, load.through_dram(unused), unless_explained(load, most)}),
@@ -127,8 +127,8 @@ Finding local_memory_finding(const Compiled& compiled) {
                   : fmt::format("Each thread keeps {} bytes in local memory, which lies off the "
                                 "chip: registers cannot hold an array that is indexed at run time.",
                                 compiled.local_memory.value),
-          .next_step = spills ? "Keep fewer values alive, or allow more registers: loosen "
-                                "__launch_bounds__ or -maxrregcount."
+          .next_step = spills ? "Keep fewer values alive, across calls too, or allow more "
+                                "registers if __launch_bounds__ or -maxrregcount caps them."
                               : "Index the array by constants, by unrolling its loops, or move it "
                                 "to shared memory.",
           .evidence = {{"local_memory", compiled.local_memory.value},

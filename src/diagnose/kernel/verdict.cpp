@@ -11,6 +11,9 @@
 namespace headroom::diagnosis {
 namespace {
 
+/// Going over the same bytes this many times is a pattern, and not an overlap.
+constexpr double repetitive = 4;
+
 struct Bottleneck {
   const char* name;
   std::vector<Count> work;
@@ -62,11 +65,12 @@ Bottleneck bottleneck_of(Part part) {
 }  // namespace
 
 std::optional<Finding> repeats_on_cache(const Load& load) {
-  constexpr double repetitive = 4;
   const double loads = load[Count::load_bytes] / load[Count::distinct_load_bytes];
   const double stores = load[Count::store_bytes] / load[Count::distinct_store_bytes];
   const double repeats = std::min(loads, stores);
-  if (!(loads >= repetitive && stores >= repetitive)) return std::nullopt;
+  // A kernel that computes between its stores is accumulating in memory, not timing itself.
+  const bool computes = load.row.work.flops.value > load[Count::store_bytes] / 8;
+  if (!(loads >= repetitive && stores >= repetitive) || computes) return std::nullopt;
   const Bytes asked{load[Count::load_bytes] + load[Count::store_bytes]};
   const Bytes distinct{load[Count::distinct_load_bytes] + load[Count::distinct_store_bytes]};
   return Finding{
@@ -112,6 +116,16 @@ std::optional<Cause> shortfall(const Load& load, std::span<const Finding> others
     finding.message += "Some instructions were not counted, so the limit may be far too strict.";
     finding.next_step = "Give the work with --flops and --bytes.";
     return Cause{finding};
+  }
+  if (const double rewrites = load[Count::store_bytes] / load[Count::distinct_store_bytes];
+      rewrites >= repetitive && load.share(Part::l2_stores) > notable_loss) {
+    finding.message += fmt::format("It stores to each output {} times.", brief(rewrites));
+    finding.next_step =
+        "Accumulate in a local variable, and store it once after the loop. The compiler cannot, as "
+        "long as the pointers might overlap.";
+    return Cause{finding, hotspot_of(load.inspection, [](const Counts& counts) {
+                            return count_of(counts, Count::store_requests);
+                          }).line};
   }
   if (const double launch = load.launch() / load.time();
       launch > notable_loss && row.bound_by(Bound::compute)) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 
 #include "inspect/compile/signature.hpp"
 #include "inspect/ptx/accesses.hpp"
@@ -72,12 +73,17 @@ Compiled resources_of(const ptx::Module& module, const ptx::Function& kernel, st
         parameter.kind == Parameter::Kind::pointer && parameter.number == Number::f64;
   }
   for (const ptx::Function* function : module.reached_from(kernel)) {
+    // The maths library reads tables of doubles, and printf passes them through local memory.
+    std::set<ptx::Place> with_tables;
+    for (const ptx::Instruction& instruction : function->instructions) {
+      if (instruction.operand(1).starts_with("__cudart")) with_tables.insert(instruction.place);
+    }
     for (const ptx::Instruction& instruction : function->instructions) {
       const auto access = ptx::access_of(instruction);
-      // Tables of the maths library are read through the read-only cache, and printf's arguments
-      // go through local memory.
-      compiled.takes_doubles |= access && instruction.has("f64") && !instruction.has("nc") &&
-                                access->space != ptx::Space::local;
+      const bool reads_table = instruction.has("nc") &&
+                               (with_tables.contains(instruction.place) || !function->is_kernel);
+      compiled.takes_doubles |=
+          access && instruction.has("f64") && !reads_table && access->space != ptx::Space::local;
       if (const auto unit = ptx::tensor_unit_of(instruction)) compiled.tensor_unit = unit;
     }
   }

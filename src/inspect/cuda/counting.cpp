@@ -61,6 +61,13 @@ unsigned shared_end(const Entry& entry) {
       dynamic);
 }
 
+/// Since Hopper, the driver's part comes first. Cooperative groups use it.
+unsigned shared_begin(const Build& built, const Entry& entry) {
+  const bool is_after_reserve =
+      ptx::Module{.target = entry.inspection.compiled.architecture}.generation() >= 90;
+  return is_after_reserve && !contains(*built.program.module.text, "reserved_smem") ? 1024 : 0;
+}
+
 bool uses_heap(const Build& built, const Entry& entry) {
   const ptx::Module& module = built.program.module;
   for (const ptx::Function* function : module.reached_from(*module.find(entry.symbol))) {
@@ -121,6 +128,7 @@ Counted count_launch(const Build& built, const Entry& entry, const Image& copy,
                               .counters_per_copy = per_copy,
                               .region_count = static_cast<unsigned>(regions.size()),
                               .uses_heap = uses_heap(built, entry) ? 1U : 0U,
+                              .shared_begin = shared_begin(built, entry),
                               .shared_end = shared_end(entry),
                               .sample_mask = sample_mask(*entry.row.launch, time),
                               .has_faulted = 0};

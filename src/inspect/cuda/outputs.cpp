@@ -50,6 +50,13 @@ ReferenceOutput::ReferenceOutput(std::string impl, const Staged& staged,
 ReferenceOutput::Verdict ReferenceOutput::compare(const Staged& rival,
                                                   const std::vector<Use>& uses) const {
   std::vector<const Input*> outputs = written_buffers(rival, uses);
+  // A rival that wrote nothing is held to the buffers that it left alone.
+  if (outputs.empty()) {
+    std::vector<Use> untouched = uses;
+    for (Use& use : untouched) use.is_written = !use.is_read;
+    outputs = written_buffers(rival, untouched);
+    std::ranges::reverse(outputs);  // Outputs usually come after inputs.
+  }
   Verdict verdict;
   for (const auto& [buffer, copy] : kept_) {
     const auto partner = std::ranges::find_if(outputs, [&](const Input* output) {

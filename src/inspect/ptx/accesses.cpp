@@ -71,7 +71,9 @@ std::optional<Access> tile_access(const Instruction& instruction, Access access)
   if (instruction.has("col")) std::swap(lines, length);
   const bool stores = instruction.has("store");
   access.direction = stores ? Direction::store : Direction::load;
-  access.tile = {lines, length * bits / 8, bits / 8, instruction.operand(2)};
+  access.tile = {lines,    length * bits / 8,
+                 bits / 8, instruction.has("a") || instruction.has("b"),
+                 1,        instruction.operand(2)};
   access.bytes = std::min(widest_access, access.tile->line_bytes);
   return at(instruction.operand(stores ? 0 : 1), access);
 }
@@ -96,6 +98,7 @@ void widen(std::map<std::int64_t, std::optional<Access>*> group, const Alignment
       *earliest = like;
       (*earliest)->offset = offset;
       (*earliest)->bytes = wide;
+      (*earliest)->is_joined = true;
       first = group.erase(first, last);
     }
   }
@@ -132,6 +135,17 @@ std::optional<Access> access_of(const Instruction& instruction) {
   }
   if (name == "wmma" && !instruction.has("mma")) return tile_access(instruction, access);
   return std::nullopt;
+}
+
+Access as_made_in(Space space, Access access) {
+  if (!access.tile || (space == Space::shared && access.tile->is_operand)) return access;
+  // Four lanes share a line, each with a register of operands or a pair of sums.
+  WarpTile& tile = *access.tile;
+  const int bytes = tile.is_operand ? std::max(4, tile.element_bytes) : 2 * tile.element_bytes;
+  if (tile.line_bytes % (4 * bytes) != 0 || tile.lines % 8 != 0) return access;
+  tile.lanes_on_a_line = 4;
+  access.bytes = bytes;
+  return access;
 }
 
 std::vector<std::optional<Access>> accesses_in(std::span<const Instruction> stretch,

@@ -16,6 +16,8 @@ struct WarpTile {
   int lines = 0;
   int line_bytes = 0;
   int element_bytes = 0;
+  bool is_operand = false;  ///< Of a product; else it holds the sums.
+  int lanes_on_a_line = 1;
   std::string_view stride{};  ///< In elements; empty if the lines lie side by side.
 };
 
@@ -29,8 +31,12 @@ struct Access {
   int lanes = 32;                 ///< Those that give an address.
   bool merges = false;            ///< See ProbeFlag.
   bool may_widen = false;         ///< The assembler can join it to its neighbours.
+  bool is_joined = false;
   std::optional<WarpTile> tile{};
 };
+
+/// Only loads of operands from shared memory take a tile in pieces of 16 bytes.
+Access as_made_in(Space space, Access access);
 
 /// Absent for an instruction that touches no memory, or whose addresses cannot be followed.
 std::optional<Access> access_of(const Instruction& instruction);

@@ -78,6 +78,7 @@ Effort real_effort(const Instruction& instruction, std::string_view type) {
           ? arithmetic(type, expansion->instructions, expansion->flops)
           : Effort{.instructions = instruction.has("ftz") || name == "tanh" ? 1.0 : 4.0};
   effort.essential = effort.special_ops = 1;
+  if (name == "div" && type == "f64") effort.fp32_flops = 2;  // Its test of the range.
   return effort;
 }
 
@@ -187,16 +188,51 @@ std::optional<Effort> effort_of(const Instruction& instruction) {
   return std::nullopt;
 }
 
+std::map<std::string_view, int> reads_in(const Function& function) {
+  std::map<std::string_view, int> reads;
+  for (const Instruction& instruction : function.instructions) {
+    for (const std::string_view source : instruction.sources()) ++reads[source];
+  }
+  return reads;
+}
+
+std::vector<std::optional<Effort>> efforts_in(std::span<const Instruction> stretch,
+                                              const std::map<std::string_view, int>& reads) {
+  // With a mode of rounding, an instruction must be kept as it is.
+  const auto is_plain = [](const Instruction& instruction, std::string_view names) {
+    return is_among(instruction.name(), names) && !real_type_of(instruction).empty() &&
+           instruction.opcode.size() == (instruction.has("ftz") ? 3U : 2U);
+  };
+  std::map<std::string_view, int> added;
+  std::map<std::string_view, int> moved;
+  for (const Instruction& instruction : stretch) {
+    for (const std::string_view source : instruction.sources()) {
+      if (is_plain(instruction, " add sub ")) ++added[source];
+      if (is_among(instruction.name(), " st shfl atom red ")) ++moved[source];
+    }
+  }
+  std::vector<std::optional<Effort>> efforts;
+  for (const Instruction& instruction : stretch) {
+    auto& effort = efforts.emplace_back(effort_of(instruction));
+    const std::string_view result = instruction.operand(0);
+    if (is_plain(instruction, " mul ") && added[result] > 0 && added[result] == reads.at(result)) {
+      // Each sum becomes an FMA, which multiplies again.
+      effort = arithmetic(real_type_of(instruction), 0, added[result]);
+      effort->essential = 0.5 * added[result];
+    } else if (is_plain(instruction, " abs neg ") && moved[result] > 0) {
+      effort = arithmetic(real_type_of(instruction), 1, 1);
+    }
+  }
+  return efforts;
+}
+
 Chain longest_chain(std::span<const Instruction> stretch) {
   Chain longest;
   std::map<std::string_view, double> ready;
   for (const Instruction& instruction : stretch) {
     double start = 0;
-    for (std::size_t i = 1; i < instruction.operands.size(); ++i) {
-      for (const std::string_view source : names_in(instruction.operands[i])) {
-        start = std::max(start, ready[source]);
-      }
-    }
+    for (const std::string_view source : instruction.sources())
+      start = std::max(start, ready[source]);
     const double end = start + latency_of(effort_of(instruction).value_or(Effort{}));
     for (const std::string_view result : instruction.results()) ready[result] = end;
     if (end > longest.cycles) longest = {end, instruction.place};

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "headroom/device.hpp"
 #include "inspect/ptx/module.hpp"
@@ -30,6 +32,13 @@ struct Effort {
 
 /// Absent for an instruction whose work is unknown.
 std::optional<Effort> effort_of(const Instruction& instruction);
+
+/// How often each register of a function is read.
+std::map<std::string_view, int> reads_in(const Function& function);
+
+/// The same for each instruction of a stretch, given what uses its result there.
+std::vector<std::optional<Effort>> efforts_in(std::span<const Instruction> stretch,
+                                              const std::map<std::string_view, int>& reads);
 
 /// Absent unless it is a matrix product.
 std::optional<MathUnit> tensor_unit_of(const Instruction& instruction);

@@ -30,6 +30,13 @@ bool ends_stretch(const Instruction& instruction) {
          name == "barrier";
 }
 
+bool can_be_predicated(std::span<const Instruction> code, const Stretch& stretch) {
+  constexpr double longest = 7;
+  double instructions = 0;
+  for (const auto& [place, effort] : stretch.efforts) instructions += effort.instructions;
+  return !code.front().follows_label && !ends_stretch(code.back()) && instructions <= longest;
+}
+
 /// The kernel's own limits on registers would leave the probes no room, and the probes must not
 /// take so many that the block no longer fits.
 std::string attributes_for(std::string_view own, int threads) {
@@ -53,7 +60,7 @@ std::vector<Space> spaces_of(const Function& function, const Access& access) {
   const bool is_fixed = function.register_bits(access.base) == 0;
   if (access.space == Space::generic) {
     if (is_fixed) return {};
-    return {Space::global, Space::shared, Space::local};
+    return {Space::global, Space::shared, Space::local, Space::constant};
   }
   if (access.space == Space::constant && is_fixed) return {};
   return {access.space};
@@ -63,17 +70,27 @@ class Instrumenter {
  public:
   using Marks = std::map<Place, unsigned>;
 
+  explicit Instrumenter(bool has_clusters) : has_clusters_(has_clusters) {}
+
   /// `marks` holds those of the lines that may run together with this function's.
   Probed add(const Function& function, Marks& marks) {
     Probed probed;
     edits_[function.body].text = prologue_text();
     const Alignments alignments(function);
+    const auto reads = reads_in(function);
+    std::optional<unsigned> branching;
     std::span<const Instruction> rest = function.instructions;
     while (!rest.empty()) {
       std::size_t length = 1;
       while (length < rest.size() && !rest[length].follows_label && !ends_stretch(rest[length - 1]))
         ++length;
-      add_stretch(function, rest.first(length), alignments, marks, probed);
+      const auto code = rest.first(length);
+      add_stretch(function, code, accesses_in(code, alignments), efforts_in(code, reads), marks,
+                  probed);
+      Stretch& added = probed.stretches.back();
+      if (can_be_predicated(code, added)) added.predicated_on = branching;
+      const bool may_skip = code.back().name() == "bra" && !code.back().guard.empty();
+      branching = may_skip ? std::optional(added.counter) : std::nullopt;
       rest = rest.subspan(length);
     }
     return probed;
@@ -101,13 +118,15 @@ class Instrumenter {
   }
 
   void add_stretch(const Function& function, std::span<const Instruction> code,
-                   const Alignments& alignments, Marks& marks, Probed& probed) {
+                   const std::vector<std::optional<Access>>& accesses,
+                   const std::vector<std::optional<Effort>>& efforts, Marks& marks,
+                   Probed& probed) {
     Stretch stretch = count_at(code.front(), {});
     stretch.chain = longest_chain(code);
-    const auto accesses = accesses_in(code, alignments);
+
     for (std::size_t i = 0; i < code.size(); ++i) {
       const Instruction& instruction = code[i];
-      const auto effort = effort_of(instruction);
+      const auto& effort = efforts[i];
       if (!effort) {
         stretch.uncounted.emplace_back(instruction.place, instruction.spelling());
       } else if (effort->has_flops() && !instruction.guard.empty()) {
@@ -116,6 +135,9 @@ class Instrumenter {
       } else if (accesses[i] || !access_of(instruction)) {  // Or it was joined to another.
         stretch.efforts[instruction.place] += *effort;
       }
+      // The probes need more registers than a producer warp is left with.
+      if (instruction.name() == "setmaxnreg")
+        edits_[instruction.offset].length = instruction.length;
       if (accesses[i]) add_probes(function, instruction, *accesses[i], stretch, marks, probed);
     }
     probed.stretches.push_back(std::move(stretch));
@@ -127,25 +149,27 @@ class Instrumenter {
     if (spaces.empty() && access.space == Space::generic) {
       stretch.uncounted.emplace_back(instruction.place, instruction.spelling());
     }
-    const int pieces =
-        access.tile ? access.tile->lines * access.tile->line_bytes / access.bytes : 1;
     for (const Space space : spaces) {
+      const Access made = as_made_in(space, access);
+      const int pieces = made.tile ? made.tile->lines * made.tile->line_bytes / made.bytes : 1;
       const auto next = std::min<unsigned>(static_cast<unsigned>(marks.size()), mark_bits);
       const unsigned mark =
           space == Space::global ? marks.try_emplace(instruction.place, next).first->second : 0;
       const unsigned flags = mark | (access.direction != Direction::store ? reads_flag : 0U) |
                              (access.direction != Direction::load ? writes_flag : 0U) |
-                             (access.merges ? merges_flag : 0U);
+                             (access.merges ? merges_flag : 0U) |
+                             (access.is_joined ? joined_flag : 0U);
       for (int round = 0; 32 * round < pieces; ++round) {
         const unsigned site = take_counters(site_counters);
-        probed.sites.push_back(
-            {site, stretch.counter, instruction.place, space, access.direction, mark});
-        edits_[instruction.offset].text +=
-            probe_text(function, access, instruction.guard, {space, site, flags, round});
+        probed.sites.push_back({site, stretch.counter, instruction.place, space, access.direction,
+                                made.tile.has_value(), mark});
+        edits_[instruction.offset].text += probe_text(function, made, instruction.guard,
+                                                      {space, site, flags, round, has_clusters_});
       }
     }
   }
 
+  bool has_clusters_;
   std::map<std::size_t, Edit> edits_;
   unsigned counters_ = 0;
 };
@@ -158,7 +182,7 @@ std::string probe_source() {
 
 Instrumented instrument(const Module& module, const std::map<std::string, int>& kernels,
                         const Module& probes) {
-  Instrumenter instrumenter;
+  Instrumenter instrumenter(probes.generation() >= 90);
   Instrumented result;
   std::map<const Function*, Probed> helpers;
   Instrumenter::Marks helpers_marks;

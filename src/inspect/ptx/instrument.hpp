@@ -12,6 +12,9 @@ namespace headroom::inspect::ptx {
 /// Code that a warp enters at its top and leaves at its end.
 struct Stretch {
   unsigned counter = 0;  ///< The first of its StretchCounters.
+  /// The stretch before, if this one is so short that the assembler predicates it. Its idle lanes
+  /// then count as active, as they do in Nsight Compute.
+  std::optional<unsigned> predicated_on{};
   std::map<Place, Effort> efforts{};
   Chain chain{};
   std::vector<std::pair<Place, std::string>> uncounted{};
@@ -24,7 +27,8 @@ struct Site {
   Place place{};
   Space space = Space::global;
   Direction direction = Direction::load;
-  unsigned mark = 0;  ///< Lines share the last mark if there are too many.
+  bool is_tile = false;  ///< Then its pattern is the instruction's, and not the user's.
+  unsigned mark = 0;     ///< Lines share the last mark if there are too many.
 };
 
 struct Probed {

@@ -17,6 +17,14 @@ std::vector<std::string_view> Instruction::results() const {
   return names_in(operand(0));
 }
 
+std::vector<std::string_view> Instruction::sources() const {
+  std::vector<std::string_view> names;
+  for (std::size_t i = results().empty() ? 0 : 1; i < operands.size(); ++i) {
+    std::ranges::copy(names_in(operands[i]), std::back_inserter(names));
+  }
+  return names;
+}
+
 std::string Instruction::spelling() const { return joined({opcode.begin(), opcode.end()}, "."); }
 
 int Function::register_bits(std::string_view operand) const {
@@ -25,6 +33,12 @@ int Function::register_bits(std::string_view operand) const {
   if (stem == operand.size()) return 0;
   const auto family = registers.find(std::string(operand.substr(0, stem)) + '<');
   return family == registers.end() ? 0 : family->second;
+}
+
+int Module::generation() const {
+  int number = 0;
+  std::from_chars(std::ranges::find_if(target, is_digit), target.end(), number);
+  return number;
 }
 
 const Function* Module::find(std::string_view name) const {

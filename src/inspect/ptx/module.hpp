@@ -23,6 +23,7 @@ struct Place {
 
 struct Instruction {
   std::size_t offset = 0;
+  std::size_t length = 0;  ///< With its semicolon.
   /// The user's own line: for what was inlined from a system header, that of the call.
   Place place{};
   std::string_view guard{};                ///< "%p1", "!%p1" or empty.
@@ -35,6 +36,7 @@ struct Instruction {
   bool has(std::string_view modifier) const;
   std::string_view operand(std::size_t i) const { return i < operands.size() ? operands[i] : ""; }
   std::vector<std::string_view> results() const;  ///< The registers that it sets.
+  std::vector<std::string_view> sources() const;
   std::string spelling() const;
 };
 
@@ -72,6 +74,7 @@ struct Module {
   std::vector<Variable> variables{};
   std::vector<Function> functions{};  ///< Those with a body.
 
+  int generation() const;  ///< 90 for "sm_90a".
   const Function* find(std::string_view name) const;
   /// The kernel, then every function that it may call.
   std::vector<const Function*> reached_from(const Function& kernel) const;

@@ -221,6 +221,7 @@ class Parser {
   Instruction read_instruction() {
     Instruction instruction{.offset = at_, .place = module_.files.empty() ? own_line() : place_};
     std::string_view rest = take_until(";");
+    instruction.length = at_ - instruction.offset;
     const auto take_word = [&] {
       const std::string_view word = rest.substr(0, rest.find_first_of(" \t\r\n{[(", 1));
       rest = trimmed(rest.substr(word.size()));
@@ -250,6 +251,7 @@ class Parser {
 }  // namespace
 
 Module parse_module(std::string text) {
+  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
   blank_comments(text);
   Module module{.text = std::make_shared<const std::string>(std::move(text))};
   Parser(module).parse();

@@ -34,6 +34,8 @@ enum ProbeFlag : unsigned {
   /// Lanes on the same address are served as one: most loads, and atomics that a warp adds up
   /// first.
   merges_flag = 128,
+  /// It stands for several narrower accesses, which the assembler joins if their array is aligned.
+  joined_flag = 256,
 };
 
 /// A buffer that the kernel may touch. For each of its sectors `marks` has a word for reads and one
@@ -68,6 +70,7 @@ struct ProbeState {
   unsigned counters_per_copy;
   unsigned region_count;
   unsigned uses_heap;  ///< Then an address outside every region may be sound.
+  unsigned shared_begin;
   unsigned shared_end;
   unsigned sample_mask;  ///< Patterns are counted in the blocks whose hash has none of these bits.
   unsigned has_faulted;

@@ -51,11 +51,11 @@ __device__ __forceinline__ void add(unsigned lanes, unsigned site, unsigned coun
 }
 
 __device__ __forceinline__ void add_request(unsigned lanes, unsigned site, unsigned bytes,
-                                            unsigned units, unsigned needed) {
-  add(lanes, site, requests_counter, 1);
-  add(lanes, site, bytes_counter, __popc(lanes) * bytes);
-  add(lanes, site, units_counter, units);
-  add(lanes, site, needed_counter, needed);
+                                            unsigned units, unsigned needed, unsigned times = 1) {
+  add(lanes, site, requests_counter, times);
+  add(lanes, site, bytes_counter, times * __popc(lanes) * bytes);
+  add(lanes, site, units_counter, times * units);
+  add(lanes, site, needed_counter, times * needed);
 }
 
 /// Counts the call, and returns the lanes that take part in the access.
@@ -161,7 +161,13 @@ extern "C" __device__ __noinline__ void headroom_shared(unsigned warp, unsigned 
                                                         unsigned flags) {
   // The top byte is the block's rank in its cluster.
   const unsigned offset = static_cast<unsigned>(address) & 0xffffffU;
-  if (on != 0 && (offset + bytes > headroom_state.shared_end || is_misaligned(offset, bytes))) {
+  const bool is_outside =
+      offset < headroom_state.shared_begin || offset + bytes > headroom_state.shared_end;
+  const bool is_apart =
+      __any_sync(warp, on != 0 && (flags & joined_flag) != 0 && is_misaligned(offset, bytes)) != 0;
+  const unsigned times = is_apart ? bytes / 4 : 1;
+  bytes /= times;
+  if (on != 0 && (is_outside || is_misaligned(offset, bytes))) {
     report_fault(static_cast<unsigned>(address), bytes, site);
   }
   const unsigned lanes = is_sampled() ? begin_request(warp, on, site) : 0;
@@ -180,7 +186,7 @@ extern "C" __device__ __noinline__ void headroom_shared(unsigned warp, unsigned 
         __match_any_sync(lanes, item % (32 / words)) & same_part & __ballot_sync(lanes, takes_turn);
     const unsigned turn = takes_turn ? rank_in(same_bank) : 0;
     add_request(lanes, site, bytes, count_distinct(lanes, 32 * part + turn),
-                count_groups(lanes, lanes & same_part));
+                count_groups(lanes, lanes & same_part), times);
     if (is_atomic) {
       add(lanes, site, collisions_counter, count_distinct(lanes, rank_in(same_address)));
     }

@@ -20,7 +20,7 @@ std::string guard_text(std::string_view guard) {
                                 : fmt::format("mov.pred %hr_on, {}; ", guard);
 }
 
-/// Sets %hr_at. A warp takes a tile down its lines, a piece to a lane, as `ldmatrix` does.
+/// Sets %hr_at. A warp takes a tile down its lines, and then along them.
 std::string address_text(const Function& function, const Access& access, int round) {
   const int bits = function.register_bits(access.base);
   std::string text = bits == 0 || bits == 64
@@ -31,13 +31,16 @@ std::string address_text(const Function& function, const Access& access, int rou
   const WarpTile& tile = *access.tile;
   return text + fmt::format(
                     "add.u32 %hr_a, %hr_lane, {0}; setp.lt.and.u32 %hr_on, %hr_a, {1}, %hr_on; "
-                    "div.u32 %hr_b, %hr_a, {2}; mad.wide.u32 %hr_at, %hr_b, {3}, %hr_at; "
+                    "rem.u32 %hr_b, %hr_a, {6}; mad.wide.u32 %hr_at, %hr_b, {3}, %hr_at; div.u32 "
+                    "%hr_a, %hr_a, {6}; "
+                    "div.u32 %hr_b, %hr_a, {2}; mad.wide.u32 %hr_at, %hr_b, {7}, %hr_at; "
                     "rem.u32 %hr_b, %hr_a, {2}; mul.lo.u32 %hr_b, %hr_b, {4}; "
                     "mov.b32 %hr_a, {5}; mad.wide.u32 %hr_at, %hr_b, %hr_a, %hr_at; ",
                     32 * round, tile.lines * tile.line_bytes / access.bytes, tile.lines,
                     access.bytes, tile.element_bytes,
                     tile.stride.empty() ? std::to_string(tile.line_bytes / tile.element_bytes)
-                                        : std::string(tile.stride));
+                                        : std::string(tile.stride),
+                    tile.lanes_on_a_line, tile.lanes_on_a_line * access.bytes);
 }
 
 /// Sets %hr_bytes, and clears %hr_on in the lanes that move none.
@@ -50,6 +53,22 @@ std::string size_text(const Function& function, const Access& access) {
                   access.lanes);
   if (bits == 1) text += fmt::format("selp.b32 %hr_bytes, 0, %hr_bytes, {}; ", used);
   return text + "setp.ne.and.u32 %hr_on, %hr_bytes, 0, %hr_on; ";
+}
+
+/// Keeps the lanes whose generic address lies in the call's space, and makes it one of that space.
+std::string narrowing_text(const ProbeCall& call) {
+  const char* space =
+      call.space == Space::shared && call.has_clusters ? "shared::cluster" : space_word(call.space);
+  std::string text =
+      fmt::format("isspacep.{} %hr_in, %hr_at; and.pred %hr_on, %hr_on, %hr_in; ", space);
+  // Constants and a kernel's parameters have their windows inside that of global memory.
+  for (const char* window : {"const", "param"}) {
+    if (call.space != Space::global) break;
+    text += fmt::format(
+        "isspacep.{} %hr_in, %hr_at; not.pred %hr_in, %hr_in; and.pred %hr_on, %hr_on, %hr_in; ",
+        window);
+  }
+  return text + fmt::format("cvta.to.{}.u64 %hr_at, %hr_at; ", space);
 }
 
 }  // namespace
@@ -84,12 +103,7 @@ std::string probe_text(const Function& function, const Access& access, std::stri
       "{ .reg .pred %hr_on, %hr_in; .reg .b32 %hr_warp, %hr_lane, %hr_bytes, %hr_a, %hr_b; "
       ".reg .b64 %hr_at; activemask.b32 %hr_warp; mov.u32 %hr_lane, %laneid; " +
       guard_text(guard) + address_text(function, access, call.round) + size_text(function, access);
-  if (access.space == Space::generic) {
-    text += fmt::format(
-        "isspacep.{0} %hr_in, %hr_at; and.pred %hr_on, %hr_on, %hr_in; "
-        "cvta.to.{0}.u64 %hr_at, %hr_at; ",
-        space_word(call.space));
-  }
+  if (access.space == Space::generic) text += narrowing_text(call);
   return text +
          fmt::format(
              "selp.b32 %hr_a, 1, 0, %hr_on; .param .b32 hr_warp; .param .b32 hr_on; "

@@ -19,6 +19,7 @@ struct ProbeCall {
   unsigned site = 0;
   unsigned flags = 0;
   int round = 0;  ///< Of a tile: which 32 pieces of it.
+  bool has_clusters = false;
 };
 
 std::string probe_text(const Function& function, const Access& access, std::string_view guard,

@@ -114,13 +114,16 @@ class Adder {
   void add(const Stretch& stretch) {
     const double warps = counter(stretch.counter + warps_counter);
     const double lanes = counter(stretch.counter + lanes_counter);
+    const unsigned issued = stretch.predicated_on.value_or(stretch.counter);
+    const double issued_lanes =
+        counter(issued + lanes_counter) / std::max(1.0, counter(issued + warps_counter));
     for (const auto& [place, effort] : stretch.efforts) {
       code += effort.instructions;
       if (warps == 0) continue;
       code_run += effort.instructions;
       for (Sums* sums : {&total, &lines[place]}) {
         sums->effort += done(effort, warps, lanes);
-        sums->lane_instructions += effort.instructions * lanes;
+        sums->lane_instructions += effort.instructions * warps * issued_lanes;
       }
     }
     if (warps * stretch.chain.cycles == 0) return;
@@ -140,7 +143,8 @@ class Adder {
       traffic.requests += scaled(requests_counter);
       traffic.bytes += scaled(bytes_counter);
       traffic.units += scaled(units_counter);
-      traffic.needed += scaled(needed_counter);
+      traffic.needed +=
+          scaled(site.is_tile && site.space == Space::global ? units_counter : needed_counter);
       traffic.collisions += scaled(collisions_counter);
       if (site.space != Space::constant) sums->effort.essential += scaled(requests_counter);
     }
@@ -205,7 +209,8 @@ Tally static_tally(const Module& module, const Function& kernel) {
       const Count name = is_local ? Count::local_instructions : Count::fp64_instructions;
       for (Counts* counts : {&tally.totals, &tally.lines[instruction.place]}) {
         put(*counts, name, 1);
-        put(*counts, Count::promotion_instructions, effort.fp64_conversions);
+        if (instruction.opcode.back() == "f32")
+          put(*counts, Count::promotion_instructions, effort.fp64_conversions);
       }
     }
   }
