@@ -50,6 +50,7 @@ class TracedProgram : public testing::Test {
 
   std::vector<std::string> findings() {
     Trace trace{.timelines = std::vector<Timeline>(run.devices.size())};
+    trace.dropped = dropped;
     for (const Result& row : run.results) {
       trace.timelines[row.device].busy += row.traced->elapsed;
       trace.timelines[row.device].idle += row.traced->gaps + row.traced->waits;
@@ -61,6 +62,7 @@ class TracedProgram : public testing::Test {
   }
 
   headroom::Run run = live_h100();
+  std::size_t dropped = 0;
 };
 
 TEST_F(TracedProgram, AHealthyOneHasNoFindings) {
@@ -83,6 +85,29 @@ TEST_F(TracedProgram, FindingsComeByTheTimeThatTheyCouldSave) {
                                       "launch-bound", "wave-quantization"));
   EXPECT_NEAR(*run.findings[0].max_speedup, 0.92 / 0.62, 1e-6);
   EXPECT_THAT(run.findings[2].next_step, HasSubstr("pinned"));
+}
+
+TEST_F(TracedProgram, WaitsThatTracingMayHaveCausedAreOnlyInferred) {
+  add_row({.seconds = 4 * us}, {.calls = 1000, .gaps = 9000 * us});
+  ASSERT_THAT(findings(), ElementsAre("launch-bound"));
+  EXPECT_EQ(run.findings[0].basis, Basis::measured);
+
+  run.results.clear();
+  add_row({.seconds = 4 * us}, {.calls = 1000, .gaps = 9000 * us, .gemm = GemmDetail{}});
+  ASSERT_THAT(findings(), ElementsAre("launch-bound"));
+  EXPECT_EQ(run.findings[0].basis, Basis::inferred);
+  EXPECT_THAT(run.findings[0].message, HasSubstr("Tracing may cause most"));
+}
+
+TEST_F(TracedProgram, WaitsThatDroppedRecordsMayHaveFilledAreOnlyInferred) {
+  add_kernel("fed late", 100 * us, 100'000, 256, {.calls = 1000, .waits = Seconds{0.3}});
+  dropped = 1;
+  ASSERT_THAT(findings(), ElementsAre("gpu-idle"));
+  EXPECT_EQ(run.findings[0].basis, Basis::measured);
+  dropped = 3000;
+  ASSERT_THAT(findings(), ElementsAre("gpu-idle"));
+  EXPECT_EQ(run.findings[0].basis, Basis::inferred);
+  EXPECT_THAT(run.findings[0].message, HasSubstr("dropped"));
 }
 
 TEST_F(TracedProgram, WhatOtherStreamsHideCostsNothing) {

@@ -18,6 +18,12 @@ constexpr double slow_share_of_link = 0.7;
 /// A transfer of less cannot reach the link's rate, whatever its memory.
 constexpr Bytes small_transfer = mebibyte;
 
+/// The host time that tracing adds to a launch outside a graph, and to a GEMM with its log.
+constexpr Seconds tracing_a_launch{1.5e-6};
+constexpr Seconds tracing_a_gemm{10e-6};
+/// The work of so few dropped records, as a share of the calls, fills little of the idle time.
+constexpr double harmless_dropped = 0.01;
+
 /// The rows that a finding is about, and their sums.
 struct Culprits {
   std::vector<std::size_t> rows{};
@@ -25,6 +31,7 @@ struct Culprits {
   double graph_calls = 0;
   Seconds total{};
   Seconds saving{};
+  Seconds by_tracing{};  ///< The most of `saving` that tracing itself may have caused.
   const TracedRow* largest = nullptr;
   Seconds largest_saving{};
 
@@ -35,6 +42,9 @@ struct Culprits {
     graph_calls += static_cast<double>(row.traced.graph_calls);
     total += row.traced.total;
     saving += row_saving;
+    by_tracing +=
+        std::min(row_saving, (row.traced.gemm ? tracing_a_gemm : tracing_a_launch) *
+                                 (row.calls() - static_cast<double>(row.traced.graph_calls)));
     if (row_saving <= largest_saving) return;
     largest = &row;
     largest_saving = row_saving;
@@ -46,9 +56,21 @@ bool is_too_many(const TracedRow& row) {
   return row.is_brief() && (!row.crosses_link() || row.row.limit);
 }
 
+/// Why the program may not have these waits when it is not traced; empty if it surely has.
+std::string doubt_about(const Culprits& awaited, std::span<const TracedRow> rows,
+                        const Trace& trace) {
+  double calls = 0;
+  for (const TracedRow& row : rows) calls += row.calls();
+  if (static_cast<double>(trace.dropped) > harmless_dropped * calls) {
+    return " Work whose records were dropped may have filled these waits.";
+  }
+  if (awaited.by_tracing < awaited.saving / 2) return "";
+  return " Tracing may cause most of these waits, so time the program without it too.";
+}
+
 }  // namespace
 
-std::optional<Remedy> batch_launches(std::span<const TracedRow> rows) {
+std::optional<Remedy> batch_launches(std::span<const TracedRow> rows, const Trace& trace) {
   Culprits brief;
   for (const TracedRow& row : rows) {
     if (is_too_many(row) && !row.crosses_link()) brief.add(row, row.traced.gaps);
@@ -56,13 +78,15 @@ std::optional<Remedy> batch_launches(std::span<const TracedRow> rows) {
   if (brief.calls < least_launches) return std::nullopt;
   const Seconds mean = brief.total / brief.calls;
   const Seconds gap = brief.saving / brief.calls;
+  const std::string doubt = doubt_about(brief, rows, trace);
   return Remedy{
       {.id = FindingId::launch_bound,
-       .basis = Basis::measured,
-       .message = fmt::format("{} launches run for {} on average, and the GPU waits {} for each. "
-                              "It waits most for {}. Tracing lengthens these waits a little.",
-                              with_commas(brief.calls), to_text(mean), to_text(gap),
-                              brief.largest->name()),
+       .basis = doubt.empty() ? Basis::measured : Basis::inferred,
+       .message =
+           fmt::format("{} launches run for {} on average, and the GPU waits {} for each. "
+                       "It waits most for {}.{}",
+                       with_commas(brief.calls), to_text(mean), to_text(gap), brief.largest->name(),
+                       doubt.empty() ? " Tracing lengthens these waits a little." : doubt),
        .next_step = brief.graph_calls > brief.calls / 2
                         ? "They are in a graph already: fuse them, or give each more work."
                         : "Capture them in a CUDA graph, fuse them, or give each more work.",
@@ -80,14 +104,15 @@ std::optional<Remedy> keep_gpu_fed(std::span<const TracedRow> rows, const Trace&
   Seconds longest{};
   for (const Timeline& timeline : trace.timelines)
     longest = std::max(longest, timeline.longest_wait);
+  const std::string doubt = doubt_about(awaited, rows, trace);
   return Remedy{
       {.id = FindingId::gpu_idle,
-       .basis = Basis::measured,
-       .message =
-           fmt::format("The GPU has nothing to run for {}, {} of that just before {}.{}",
-                       to_text(awaited.saving), percent(awaited.largest_saving / awaited.saving),
-                       awaited.largest->name(),
-                       longest.value > 0 ? " The longest wait is " + to_text(longest) + "." : ""),
+       .basis = doubt.empty() ? Basis::measured : Basis::inferred,
+       .message = fmt::format(
+           "The GPU has nothing to run for {}, {} of that just before {}.{}{}",
+           to_text(awaited.saving), percent(awaited.largest_saving / awaited.saving),
+           awaited.largest->name(),
+           longest.value > 0 ? " The longest wait is " + to_text(longest) + "." : "", doubt),
        .next_step = "See what the host does there. Prepare the next input while the GPU works, and "
                     "remove needless waits for results, such as .item() or cudaDeviceSynchronize.",
        .evidence = {{"idle", awaited.saving.value}, {"longest_wait", longest.value}},

@@ -102,7 +102,7 @@ std::vector<Finding> ranked_findings(std::span<const TracedRow> rows, const Trac
   const auto add = [&](std::optional<Remedy> remedy) {
     if (remedy) remedies.push_back(std::move(*remedy));
   };
-  add(batch_launches(rows));
+  add(batch_launches(rows, trace));
   add(keep_gpu_fed(rows, trace));
   for (const Activity direction : {Activity::upload, Activity::download}) {
     for (const bool pageable : {true, false}) add(speed_up_transfers(rows, direction, pageable));

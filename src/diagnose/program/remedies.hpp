@@ -51,7 +51,7 @@ std::optional<Remedy> avoid_local_memory(const TracedRow& kernel);
 std::optional<Problem> aligned_problem(const TracedRow& gemm);
 
 // About all of them.
-std::optional<Remedy> batch_launches(std::span<const TracedRow> rows);
+std::optional<Remedy> batch_launches(std::span<const TracedRow> rows, const Trace& trace);
 std::optional<Remedy> keep_gpu_fed(std::span<const TracedRow> rows, const Trace& trace);
 std::optional<Remedy> speed_up_transfers(std::span<const TracedRow> rows, Activity direction,
                                          bool pageable);
