@@ -56,7 +56,10 @@ void finish_and_die(int signal) {
   struct sigaction current{};
   sigaction(signal, nullptr, &current);
   // A later handler may call the one that it replaced, where it would not have called the default.
-  if (current.sa_handler != finish_and_die) return;
+  // A fault that it passes on must still be fatal: to return would repeat it for ever.
+  const bool is_fault =
+      signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE;
+  if (current.sa_handler != finish_and_die && !is_fault) return;
   finish_within(patience_in_a_crash);
   std::signal(signal, SIG_DFL);
   std::raise(signal);

@@ -20,7 +20,7 @@ void* open_offered_cupti(const Driver& driver) {
   if (driver.version != nullptr) driver.version(&driver_version);
   const char* const offered = std::getenv(trace::cupti_variable);
   for (std::string_view rest = offered == nullptr ? "" : offered; !rest.empty();) {
-    const std::string path(rest.substr(0, rest.find('\n')));
+    const std::string path(rest.substr(0, rest.find(':')));
     rest.remove_prefix(std::min(rest.size(), path.size() + 1));
     const long major = std::strtol(path.c_str() + (path.rfind('.') + 1), nullptr, 10);
     if (major > driver_version / 1000) continue;

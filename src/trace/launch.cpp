@@ -19,6 +19,7 @@
 #include <cstring>
 #include <list>
 
+#include "backends/cpu/host.hpp"
 #include "headroom/error.hpp"
 #include "model/text.hpp"
 
@@ -156,6 +157,19 @@ std::uint64_t now() {
   return static_cast<std::uint64_t>(time.count());
 }
 
+const char* remedy_for_exec(const std::string& program, int reason) {
+  const bool is_there = access(program.c_str(), F_OK) == 0;
+  const bool is_path = contains(program, "/");
+  if (is_there && reason == ENOENT && is_path) {
+    return "its interpreter is missing, so check its #! line, which must not end in CRLF";
+  }
+  if (is_there && reason == EACCES) return "name an executable file, or its interpreter first";
+  if (is_there && !is_path) return "put ./ before a file of this folder, or its interpreter";
+  if (!is_there && contains(program, "=")) return "to set a variable, put env before it";
+  if (!is_there && contains(program, " ")) return "give its words apart, or put sh -c before them";
+  return "name a program on the PATH, or give its path";
+}
+
 pid_t start(std::vector<std::string> command, const std::map<std::string, std::string>& variables,
             const HeldSignals& signals) {
   std::vector<char*> arguments;
@@ -179,8 +193,15 @@ pid_t start(std::vector<std::string> command, const std::map<std::string, std::s
   int reason = 0;
   if (read(failures.get(), &reason, sizeof reason) <= 0) return child;
   waitpid(child, nullptr, 0);
-  throw InputError(fmt::format("cannot run {}: {}; name a program on the PATH, or give its path",
-                               in_quotes(command.front()), std::strerror(reason)));
+  throw InputError(fmt::format("cannot run {}: {}; {}", in_quotes(command.front()),
+                               std::strerror(reason), remedy_for_exec(command.front(), reason)));
+}
+
+/// As `nohup` ignores SIGHUP. Such a signal still comes here, since it is blocked.
+bool is_ignored(int signal) {
+  struct sigaction action{};
+  sigaction(signal, nullptr, &action);
+  return action.sa_handler == SIG_IGN;
 }
 
 /// Returns whether one of them asks the program to stop.
@@ -191,7 +212,7 @@ bool pass_signals_on(const HeldSignals& signals, pid_t child) {
     // The terminal sends its keys' signals to the whole group, so the program has them already.
     const bool is_key = info.ssi_code == SI_KERNEL && (signal == SIGINT || signal == SIGQUIT);
     if (signal != SIGCHLD && !is_key && child != 0) kill(child, signal);
-    stops |= std::ranges::count(stopping_signals, signal) > 0;
+    stops |= std::ranges::count(stopping_signals, signal) > 0 && !is_ignored(signal);
   }
   return stops;
 }
@@ -204,6 +225,8 @@ Ending run_and_collect(const std::vector<std::string>& command,
   std::map<std::string, std::string> added = variables;
   if (!added.empty()) added[socket_variable] = listener.name();
   const HeldSignals signals;
+  // With OMP_PROC_BIND, OpenMP has pinned this thread to one core, which the program would inherit.
+  const cpu::OnAllAllowedCpus unpinned;
   Ending ending{.began = now()};
   const pid_t child = start(command, added, signals);
 

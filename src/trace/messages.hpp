@@ -14,7 +14,7 @@
 // CUPTI's.
 namespace headroom::trace {
 
-/// The socket's abstract name, and the CUPTI libraries to try, one to a line.
+/// The socket's abstract name, and the CUPTI libraries to try, with colons between.
 inline constexpr const char* socket_variable = "HEADROOM_TRACE_SOCKET";
 inline constexpr const char* cupti_variable = "HEADROOM_TRACE_CUPTI";
 

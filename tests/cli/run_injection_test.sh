@@ -11,7 +11,7 @@ c++ "$PWD/libcupti.so" -o fake
 ulimit -c 0
 
 whole='(.devices | length) == 2 and [.results[].traced.calls] == [2500, 2500] and .trace.dropped == 7'
-for ending in exit fork; do
+for ending in exit fork chained-interrupt; do
   exits 0 run --json run.json -- ./fake "$ending"
   satisfies run.json "$whole and .trace.processes == 1"
   lacks err abruptly
@@ -22,9 +22,33 @@ holds err "launch-bound"
 exits 134 run --json run.json -- ./fake abort
 satisfies run.json "$whole"
 
+exits 132 run --json run.json -- timeout 10 ./fake chained-fault
+satisfies run.json "$whole"
+
 exits 0 run --json run.json -- sh -c './fake exit & ./fake exit & ./fake taken; wait'
 satisfies run.json '.trace.processes == 3 and [.results[].traced.calls] == [5000, 5000]'
 holds err "CUPTI is in use already"
 
 exits 0 run -- ./fake profile
 holds err "tried to use CUPTI"
+
+# A program that has no CUPTI of its own gets the first that loads, of those that Headroom offers.
+mkdir -p toolkit/lib64
+cp libcupti.so toolkit/lib64/libcupti.so.12
+echo 'extern "C" int cuDriverGetVersion(int* version) { return !(*version = 12080); }' |
+  c++ -xc++ - -shared -fPIC -Wl,-soname,libcuda.so.1 -o libcuda.so.1
+c++ -xc++ - -ldl -o bare <<'END'
+#include <dlfcn.h>
+#include <cstdlib>
+int main() {
+  dlopen("./libcuda.so.1", RTLD_NOW);
+  void* injected = dlopen(std::getenv("CUDA_INJECTION64_PATH"), RTLD_NOW);
+  reinterpret_cast<int (*)()>(dlsym(injected, "InitializeInjection"))();
+}
+END
+CUDA_HOME=$PWD/toolkit exits 0 run -- printenv HEADROOM_TRACE_CUPTI
+holds out ":$PWD/toolkit/lib64/libcupti.so.12"
+exits 0 run -- env "HEADROOM_TRACE_CUPTI=libcupti.so.13:/missing.so.12:$PWD/toolkit/lib64/libcupti.so.12" ./bare
+holds err "Dropped records: 7"
+exits 0 run -- env HEADROOM_TRACE_CUPTI=libcupti.so.13 ./bare
+holds err "no CUPTI library suits this driver"

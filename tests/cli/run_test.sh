@@ -6,6 +6,13 @@ source "$(dirname "$0")/harness.sh"
 
 refuses 2 "needs a command" run
 refuses 2 "cannot run 'no-such-program'" run -- no-such-program
+printf '#!/bin/sh\r\n' >my-script
+refuses 2 "put ./ before" run -- my-script
+refuses 2 "name an executable file" run -- ./my-script
+chmod +x my-script
+refuses 2 CRLF run -- ./my-script
+refuses 2 "put env before it" run -- CUDA_VISIBLE_DEVICES=1 true
+refuses 2 "sh -c" run -- 'echo one'
 refuses 2 "standard output is the program's" run --json - -- true
 refuses 2 "missing/run.json" run --json missing/run.json -- touch ran
 [[ ! -e ran ]] || fail "the program ran although its report could not be written"
@@ -17,6 +24,8 @@ exits 0 run --csv long.csv echo --json "$(printf '%5000s' x)"
 holds out "--json"
 echo input | exits 0 run -- cat
 [[ $(<out) == input ]] || fail "standard input or output did not pass through"
+OMP_PROC_BIND=true exits 0 run -- grep Cpus_allowed: /proc/self/status
+holds out "$(grep Cpus_allowed: /proc/self/status)"
 
 exits 42 run --json plain.json --csv plain.csv --html plain.html -- sh -c 'exit 42 #<b>'
 satisfies plain.json '.results == [] and .trace.exit_status == 42 and .trace.command[0] == "sh"'
@@ -35,6 +44,9 @@ exits 7 run -- sh -c 'trap "exit 7" TERM; kill -TERM $PPID; while sleep 0.05; do
 # shellcheck disable=SC2016
 exits 143 run --json stopped.json -- sh -c 'kill -TERM $PPID; exec sleep 20'
 satisfies stopped.json '.interrupted'
+# shellcheck disable=SC2016
+nohup "$program" run --json nohup.json -- sh -c 'kill -HUP $PPID' >out 2>err
+satisfies nohup.json '.interrupted != true and .trace.exit_status == 0'
 
 # It does not wait for what the program leaves running.
 # shellcheck disable=SC2016

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <csignal>
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
@@ -67,6 +68,12 @@ void launch_on_two_gpus() {
   }
 }
 
+/// As a runtime does with a signal that is not its own.
+void pass_on_to_earlier_handler(int signal) {
+  static void (*earlier)(int) = nullptr;
+  earlier = std::signal(signal, [](int caught) { earlier(caught); });
+}
+
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming): these are CUPTI's names.
@@ -106,6 +113,14 @@ int main(int /*count*/, char** words) {
   launch_on_two_gpus();
   if (ending == "profile" && cuptiSubscribe() != already_subscribed) return 1;
   if (ending == "abort") std::abort();
+  if (ending == "chained-fault") {
+    pass_on_to_earlier_handler(SIGILL);
+    __builtin_trap();
+  }
+  if (ending == "chained-interrupt") {
+    pass_on_to_earlier_handler(SIGTERM);
+    std::raise(SIGTERM);
+  }
   if (ending == "fork" && fork() != 0) wait(nullptr);
   return 0;
 }

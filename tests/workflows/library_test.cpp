@@ -48,6 +48,13 @@ TEST_F(Library, ACallableIsTimedAndJudgedByTheCeilings) {
   EXPECT_THAT(text_report(run), AllOf(HasSubstr("hot timing"), HasSubstr("below-limit")));
 }
 
+TEST_F(Library, ATraceOfAProgramThatUsedNoGpuHasAReport) {
+  const headroom::Run run{.command = "run",
+                          .trace = std::make_shared<Trace>(
+                              Trace{.command = {"ls"}, .wall = Seconds{1}, .exit_status = 3})};
+  EXPECT_THAT(text_report(run), HasSubstr("exited with status 3"));
+}
+
 TEST_F(Library, WritesAreJudgedAsWritesEvenOnceSaved) {
   const TemporaryFolder folder;
   save_run(measure(a_millisecond, {.read = Bytes{1e6}, .written = Bytes{1e6}}), folder / "a.JSON");

@@ -27,7 +27,7 @@ std::map<std::string, std::string> injection_variables() {
         fmt::format("'{}' is missing; install Headroom again", library.string()));
   }
   return {{injection, library},
-          {cupti_variable, joined(cuda::toolkit_library_paths("cupti"), "\n")}};
+          {cupti_variable, joined(cuda::toolkit_library_paths("cupti"), ":")}};
 }
 
 }  // namespace headroom::trace

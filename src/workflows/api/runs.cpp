@@ -16,7 +16,8 @@ namespace headroom {
 DeviceRecord gpu_named(const std::string& name) { return named_gpus({.name = name}).front(); }
 
 std::string text_report(const Run& run, const TextStyle& style) {
-  if (run.devices.empty()) throw InputError("the run has no device; add one to Run::devices");
+  if (run.devices.empty() && !run.trace)
+    throw InputError("the run has no device; add one to Run::devices");
   const Terminal terminal{.width = style.width, .color = style.color};
   if (run.command == "survey") return survey_report(run, terminal);
   if (run.command == "peak") return peak_report(run, terminal);
