@@ -53,6 +53,13 @@ TEST(Ptx, IsSplitIntoInstructionsWhateverItsLayout) {
             std::tuple(Space::shared, "%r1", -8, 8));
 }
 
+TEST(Ptx, AManagedVariableIsAVariable) {
+  const Module module = parse_module(
+      ".global .attribute(.managed) .align 4 .u32 hits = 3; .extern .func f(.param .b32 a);");
+  ASSERT_EQ(module.variables.size(), 1U);
+  EXPECT_EQ(module.variables[0].name, "hits");
+}
+
 TEST(Ptx, CodeInlinedFromASystemHeaderBelongsToItsCaller) {
   const Module module = parse_module(R"(.entry k() {
     .loc 1 20 2

@@ -132,7 +132,7 @@ class Parser {
     const char stop = text_[at_ - 1];
     if (stop == '{') return read_function(head);
     const std::string_view initializer = stop == '=' ? trimmed(take_until(";")) : "";
-    if (contains(head, "(")) return;
+    if (contains(head, ".func") || contains(head, ".entry")) return;
     for (const std::string_view word : names_in(head)) {
       if (word != ".global" && word != ".const" && word != ".shared") continue;
       module_.variables.push_back({declared_name(head), word.substr(1), initializer});
