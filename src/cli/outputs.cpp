@@ -31,11 +31,9 @@ struct Format {
 };
 
 constexpr std::array formats{
-    Format{"--json", &Outputs::json, write_json,
-           "Write the whole run as JSON; - is standard output"},
-    Format{"--csv", &Outputs::csv, write_csv, "Write its table as CSV; - is standard output"},
-    Format{"--html", &Outputs::html, write_html,
-           "Write a report with charts, which opens offline; - is standard output"},
+    Format{"--json", &Outputs::json, write_json, "Write the whole run as JSON"},
+    Format{"--csv", &Outputs::csv, write_csv, "Write its table as CSV"},
+    Format{"--html", &Outputs::html, write_html, "Write a report with charts, which opens offline"},
 };
 
 Argument path_of(const Outputs& outputs, const Format& format) {
@@ -66,7 +64,9 @@ std::string write_usual_html(const Run& run, const char* path) {
 
 void add_output_options(Command command, Outputs& outputs) {
   for (const Format& format : formats) {
-    command.add_option(format.flag, "PATH", outputs.*format.path, format.help);
+    command.add_option(
+        format.flag, "PATH", outputs.*format.path,
+        std::string(format.help) + (outputs.spares_stdout ? "" : "; - is standard output"));
   }
 }
 

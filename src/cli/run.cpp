@@ -1,3 +1,4 @@
+#include <csignal>
 #include <cstdint>
 #include <iostream>
 #include <memory>
@@ -36,6 +37,7 @@ ExitStatus run_traced(const RunFlags& flags) {
   const Trace& trace = *run.trace;
 
   const InterruptGuard guard;
+  std::signal(SIGPIPE, SIG_IGN);        // The status is the program's, whoever reads the report.
   save_unfinished(run, flags.outputs);  // The program may have taken hours.
   measure_with_progress(run, flags.refresh);
   try {
