@@ -5,7 +5,9 @@ source "$ROOT/scripts/figures/common.bash"
 [[ -n $REPLAY ]] || command -v ncu >/dev/null || skip 'ncu is missing'
 
 cases=${CASES:-$ROOT/tests/cases}
-metrics=smsp__thread_inst_executed_per_inst_executed.ratio
+# A unit's passes include the replays when it loses the banks to other traffic. The second metric is
+# the source page's, which has only the passes that the addresses need.
+metrics=smsp__thread_inst_executed_per_inst_executed.ratio,memory_l1_wavefronts_shared
 for op in fadd fmul ffma dadd dmul dfma; do metrics+=,smsp__sass_thread_inst_executed_op_${op}_pred_on.sum; done
 for op in ld st; do
   metrics+=,l1tex__t_sectors_pipe_lsu_mem_global_op_$op.sum,l1tex__t_requests_pipe_lsu_mem_global_op_$op.sum
@@ -42,7 +44,7 @@ if [[ -z $REPLAY ]]; then
     name=${program%.cu.out}
     jq --rawfile csv "$program.csv" '{ path: .sources[0].path, own: .results[0].counts,
         ncu: ([ $csv | split("\n")[] | select(startswith("\"0\"")) | "[\(.)]" | fromjson
-                | {(.[-3]): (.[-1] | gsub(","; "") | tonumber)} ] | add) }' \
+                | {(.[-3]): (.[-1] | gsub(","; "") | tonumber? // null)} ] | add) }' \
       "$RESULTS/case-$name.json" >"$RESULTS/counts-$name.json"
   done
 fi
@@ -52,10 +54,12 @@ figures 'def flops($p): [("add", "mul", "fma", "fma") as $op | .["smsp__sass_thr
   def per($a; $b): if .[$b] > 0 then .[$a] / .[$b] else 0 end;
   def sectors($op): per("l1tex__t_sectors_pipe_lsu_mem_global_op_\($op).sum"; "l1tex__t_requests_pipe_lsu_mem_global_op_\($op).sum");
   def passes($op): per("l1tex__data_pipe_lsu_wavefronts_mem_shared_op_\($op).sum"; "smsp__sass_inst_executed_op_shared_\($op).sum");
-  [ .[] | . as $case
+  def shared_passes: [("load", "store", "atomic") as $op | (.["shared_\($op)_requests"] // 0) * (.["passes_per_shared_\($op)"] // 0)] | add;
+  [ .[] | .own.shared_passes_by_source = (.own | shared_passes) | . as $case
     | .ncu | { fp32_flops: flops("f"), fp64_flops: flops("d"), sectors_per_load: sectors("ld"),
                sectors_per_store: sectors("st"), passes_per_shared_load: passes("ld"),
                passes_per_shared_store: passes("st"),
+               shared_passes_by_source: (.memory_l1_wavefronts_shared // 0),
                active_lanes: .["smsp__thread_inst_executed_per_inst_executed.ratio"] }
     | to_entries[] | ($case.own[.key] // 0) as $own | select(.value + $own > 0)
     | . + { own: $own, file: ($case.path | split("/")[-1]),
