@@ -7,7 +7,7 @@
 #include <cstdio>
 
 __constant__ float weights[32];
-__managed__ int launches;
+__device__ __managed__ int launches;
 
 // headroom: strided<<<4, 64>>>(float[2048], float[256], 8)
 // headroom: strided<<<4, 64>>>(float[2048], float[256], 0)
