@@ -39,7 +39,8 @@ if [[ -z $REPLAY ]]; then
     nvcc -w -std=c++20 -O2 -arch="${ARCHITECTURE:-native}" -I "$ROOT/scripts/figures" {} -o {}.out
   # ncu has its instances take turns on the GPU.
   printf '%s\n' ./*.cu.out | xargs -P 4 -I {} \
-    ncu --clock-control none --csv --metrics "$metrics" --log-file {}.csv {}
+    ncu --clock-control none --csv --metrics "$metrics" --log-file {}.csv {} ||
+    { grep -H '^==ERROR==' ./*.csv >&2; exit 1; }
   for program in *.cu.out; do
     name=${program%.cu.out}
     jq --rawfile csv "$program.csv" '{ path: .sources[0].path, own: .results[0].counts,

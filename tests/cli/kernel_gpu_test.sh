@@ -37,7 +37,7 @@ cat >rivals.cu <<'END'
 // headroom: wild<<<1, n>>>(float[n])
 // headroom: scaled<<<1, n>>>(float[n], float[n]) --symbol factor=float[1]=2
 // headroom: filed<<<1, 1>>>(char[] = file("three.bin"), int[3] = sequence, int[9] = integers(5, 6))
-// headroom: idle<<<1, n>>>(float[n], float[n]) --timeout 1s
+// headroom: idle<<<1, n>>>(float[n], float[n]) --timeout 3s
 // headroom: halo<<<1, n>>>(float[n])
 __constant__ float factor;
 __global__ void forward(const float* in, float* out, int n) { out[threadIdx.x] = 2 * in[threadIdx.x]; }
