@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <utility>
 
 #include "diagnose/counters.hpp"
 #include "diagnose/findings/findings.hpp"
@@ -106,13 +107,19 @@ void conclude(const Row& row, Result& result) {
 /// finding that is larger than all before it of its kind keeps its text.
 class TextBudget {
  public:
+  bool is_spent() const { return count_ >= findings_with_text; }
+
+  bool is_record(const Finding& finding) const {
+    const auto largest = largest_.find(finding.id);
+    return largest == largest_.end() ||
+           finding.max_speedup.value_or(1) > largest->second * record_margin;
+  }
+
   void apply(Result& result) {
     for (Finding& finding : result.findings) {
-      const double size = finding.max_speedup.value_or(1);
-      const auto [largest, is_first] = largest_.try_emplace(finding.id, size);
-      const bool is_record = is_first || size > largest->second * record_margin;
-      if (is_record) largest->second = size;
-      if (++count_ <= findings_with_text || is_record || !is_own(finding)) continue;
+      const bool is_largest = is_record(finding);
+      if (is_largest) largest_[finding.id] = finding.max_speedup.value_or(1);
+      if (++count_ <= findings_with_text || is_largest || !is_own(finding)) continue;
       // Assigning would keep the strings' storage.
       Finding bare{.id = finding.id, .basis = finding.basis, .max_speedup = finding.max_speedup};
       std::swap(finding, bare);
@@ -136,11 +143,17 @@ void diagnose(Run& run) {
   const auto of_kernels =
       std::ranges::stable_partition(sweeps, &std::string::empty, &Sweep::variable);
   const std::span of_shapes(sweeps.begin(), of_kernels.begin());
-  const auto rows = rows_of(run, of_shapes);
+  auto rows = rows_of(run, of_shapes);
   TextBudget budget;
+  const auto is_record = [&](const Finding& finding) { return budget.is_record(finding); };
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    conclude(rows[i], run.results[i]);
-    budget.apply(run.results[i]);
+    Result& result = run.results[i];
+    rows[i].is_terse = budget.is_spent() && !result.inspection;
+    conclude(rows[i], result);
+    if (std::exchange(rows[i].is_terse, false) && std::ranges::any_of(result.findings, is_record)) {
+      conclude(rows[i], result);
+    }
+    budget.apply(result);
   }
 
   std::erase_if(run.findings, is_own);

@@ -52,6 +52,8 @@ struct Row {
 
   /// The factor by which `aligned_neighbour` may be faster, in a sweep as rough as this, by chance.
   double neighbour_doubt = 1;
+  /// Its findings' text will be dropped, so those that every row gets need not write any.
+  bool is_terse = false;
 
   /// Needs a limit.
   double fraction() const { return limit->time / result.seconds; }

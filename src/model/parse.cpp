@@ -186,8 +186,9 @@ DType parse_dtype(std::string_view text) {
 std::int64_t parse_size(std::string_view text) {
   const auto [digits, suffix] = split_quantity(text);
   const auto number = number_in(digits);
-  const std::string lower = lowercase(suffix);
-  const auto unit = unit_named(lower.empty() ? "b" : lower + (lower.size() == 1 ? "ib" : "b"));
+  const auto unit = suffix.empty()
+                        ? WrittenUnit{Dimension::bytes, 1}
+                        : unit_named(std::string(suffix) + (suffix.size() == 1 ? "ib" : "b"));
   if (!number || !unit || unit->dimension != Dimension::bytes) {
     refuse(text, "is not a size", "4096 or 4k");
   }

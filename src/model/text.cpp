@@ -1,8 +1,21 @@
 #include "model/text.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace headroom {
+namespace {
+
+constexpr std::size_t usual_pieces = 8;
+
+}  // namespace
+
+std::size_t find_in_long(std::string_view text, std::string_view part, std::size_t from) {
+  const std::string_view rest = text.substr(from);
+  const void* found = memmem(rest.data(), rest.size(), part.data(), part.size());
+  if (found == nullptr) return std::string_view::npos;
+  return static_cast<std::size_t>(static_cast<const char*>(found) - text.data());
+}
 
 std::string_view trimmed(std::string_view text) {
   while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
@@ -18,6 +31,7 @@ std::string lowercase(std::string_view text) {
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> pieces;
+  pieces.reserve(usual_pieces);
   while (true) {
     const std::size_t end = text.find(separator);
     pieces.push_back(trimmed(text.substr(0, end)));
@@ -28,6 +42,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 
 std::vector<std::string_view> words_of(std::string_view text) {
   std::vector<std::string_view> words;
+  words.reserve(usual_pieces);
   for (text = trimmed(text); !text.empty(); text = trimmed(text.substr(words.back().size()))) {
     words.emplace_back(text.begin(), std::find_if(text.begin(), text.end(), is_space));
   }

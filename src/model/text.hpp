@@ -15,6 +15,9 @@ constexpr bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
+/// As `text.find`, which is slow where the part's first character is common, as a quote is in JSON.
+std::size_t find_in_long(std::string_view text, std::string_view part, std::size_t from = 0);
+
 std::string_view trimmed(std::string_view text);
 std::string lowercase(std::string_view text);
 

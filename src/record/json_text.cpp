@@ -14,6 +14,8 @@ namespace {
 
 using Kind = JsonValue::Kind;
 
+constexpr std::size_t usual_children = 4;
+
 /// The receiver of nlohmann's SAX events.
 class TreeBuilder {
  public:
@@ -71,6 +73,7 @@ class TreeBuilder {
     JsonValue& parent = open_.back();
     value.key = std::exchange(key_, {});
     if (parent.kind != Kind::list || !take_(std::span(open_).subspan(1), value)) {
+      if (parent.children.empty()) parent.children.reserve(usual_children);
       parent.children.push_back(std::move(value));
     }
     return true;

@@ -76,9 +76,10 @@ std::vector<Point> points_along(const Run& run, std::span<const std::size_t> ser
     }
     points.push_back(point);
   }
-  std::ranges::sort(points, {}, [](const Point& p) {
+  const auto place = [](const Point& p) {
     return std::tuple(p.line[0], p.line[1], p.line[2], p.step, p.seconds, p.member);
-  });
+  };
+  if (!std::ranges::is_sorted(points, {}, place)) std::ranges::sort(points, {}, place);
   const auto repeats = std::ranges::unique(
       points, [](const Point& a, const Point& b) { return a.line == b.line && a.step == b.step; });
   points.erase(repeats.begin(), repeats.end());

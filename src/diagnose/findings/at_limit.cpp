@@ -49,6 +49,7 @@ std::optional<Finding> at_limit(const Row& row, std::span<const Finding> others)
   });
   if (contradicted) return std::nullopt;
   if (row.yardstick == &row.result) return as_yardstick(row);
+  if (row.is_terse) return Finding{.id = FindingId::at_limit, .basis = row.basis()};
 
   const bool is_memory = row.bound_by(Bound::memory);
   return Finding{

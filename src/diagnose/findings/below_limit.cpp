@@ -104,6 +104,9 @@ std::optional<Finding> below_limit(const Row& row, std::span<const Finding> othe
     return std::nullopt;
   if (has(others, FindingId::launch_bound) || has(others, FindingId::different_output))
     return std::nullopt;
+  if (row.is_terse) {
+    return Finding{.id = FindingId::below_limit, .basis = row.basis(), .max_speedup = remainder};
+  }
   return Finding{
       .id = FindingId::below_limit,
       .basis = row.basis(),

@@ -77,7 +77,7 @@ std::string with_nulls(std::string_view json) {
   for (const std::string_view word : {"\": NaN", "\": -NaN", "\": Infinity", "\": -Infinity"}) {
     std::string blank = "\":null";
     blank.resize(word.size(), ' ');
-    for (auto at = text.find(word); at != std::string::npos; at = text.find(word, at)) {
+    for (std::size_t at = 0; (at = find_in_long(text, word, at)) != std::string::npos;) {
       text.replace(at, word.size(), blank);
     }
   }
@@ -125,7 +125,7 @@ class BenchmarkReader {
 }  // namespace
 
 bool read_google_benchmark_json(std::string_view json, Importer& importer) {
-  if (!contains(json, "\"benchmarks\"") || contains(json, "\"schema\"")) return false;
+  if (!has_quoted(json, "benchmarks") || has_quoted(json, "schema")) return false;
   BenchmarkReader reader(importer);
   const JsonValue document =
       parse_json(with_nulls(json), "benchmarks", [&](const JsonValue& benchmark) {

@@ -1,11 +1,14 @@
 #include "record/import/import.hpp"
 
+#include <algorithm>
+#include <cstring>
 #include <utility>
 #include <variant>
 
 #include "model/parse.hpp"
 #include "model/text.hpp"
 #include "record/import/device_text.hpp"
+#include "record/import/json_values.hpp"
 #include "record/import/readers.hpp"
 #include "record/run_json.hpp"
 
@@ -23,7 +26,7 @@ struct Ornament {
 };
 
 std::optional<Ornament> ornament_at(std::string_view text) {
-  if (text.front() >= ' ' && text.front() <= '~') return std::nullopt;
+  if (text.front() == '\r') return Ornament{text.starts_with("\r\n") ? 2U : 1U, '\n'};
   if (text.starts_with("\u00A0")) return Ornament{2, ' '};
   if (text.starts_with("\uFEFF")) return Ornament{3};
   for (const std::string_view bar : {"\u2502", "\u2503", "\u2551"}) {
@@ -36,19 +39,24 @@ std::optional<Ornament> ornament_at(std::string_view text) {
   return colour_end == npos ? std::nullopt : std::optional(Ornament{colour_end + 1});
 }
 
-/// Removes what an editor, a forum or a terminal adds: a byte-order mark, no-break spaces, colours
-/// and the lines of a boxed table.
+/// Removes what an editor, a forum or a terminal adds: a byte-order mark, carriage returns,
+/// no-break spaces, colours and the lines of a boxed table.
 void tidy(std::string& text) {
   if (text.find('\0') != npos) throw InputError("it is binary or UTF-16; save it as UTF-8 text");
 
-  std::size_t kept = 0;
-  for (std::size_t i = 0; i < text.size();) {
-    const auto [length, plain] =
-        ornament_at(std::string_view(text).substr(i)).value_or(Ornament{1, text[i]});
-    if (plain != '\0') text[kept++] = plain;
-    i += length;
+  const auto is_unusual = [](char c) { return c < ' ' || c > '~'; };
+  char* kept = text.data();
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view usual(rest.begin(), std::find_if(rest.begin(), rest.end(), is_unusual));
+    std::memmove(kept, usual.data(), usual.size());
+    kept += usual.size();
+    rest.remove_prefix(usual.size());
+    if (rest.empty()) break;
+    const auto [length, plain] = ornament_at(rest).value_or(Ornament{1, rest.front()});
+    if (plain != '\0') *kept++ = plain;
+    rest.remove_prefix(std::min(length, rest.size()));
   }
-  text.resize(kept);
+  text.resize(static_cast<std::size_t>(kept - text.data()));
   if (trimmed(text).empty()) throw InputError("it is empty");
 }
 
@@ -59,7 +67,7 @@ std::string_view json_within(std::string_view text) {
     const std::size_t start = text.find("\n{");
     if (start == npos) return {};
     text.remove_prefix(start + 1);
-    if (!contains(text, "\"benchmarks\"") && !contains(text, "\"schema\"")) return {};
+    if (!has_quoted(text, "benchmarks") && !has_quoted(text, "schema")) return {};
   }
   return text.substr(0, text.rfind('}') == npos ? npos : text.rfind('}') + 1);
 }

@@ -2,13 +2,20 @@
 
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "model/quantity_text.hpp"
+#include "model/text.hpp"
 #include "record/json_text.hpp"
 
 // Lenient access to other programs' JSON: what is absent, or of another kind, is empty.
 namespace headroom::importing {
+
+/// Whether `"word"` is anywhere in the text, as a key or as a value.
+inline bool has_quoted(std::string_view json, const std::string& word) {
+  return find_in_long(json, '"' + word + '"') != std::string_view::npos;
+}
 
 inline std::string_view text_at(const JsonValue& object, std::string_view key) {
   const JsonValue* value = object.find(key);

@@ -12,8 +12,7 @@ namespace {
 
 /// A quote that stays open for longer is a stray one, and must not swallow the rows below it.
 constexpr int most_lines_in_cell = 20;
-
-constexpr auto is_line_end = [](char c) { return c == '\n' || c == '\r'; };
+constexpr std::size_t usual_cells = 24;
 
 class CsvRecord {
  public:
@@ -21,6 +20,7 @@ class CsvRecord {
     csv_init(&parser_, 0);
     csv_set_delim(&parser_, static_cast<unsigned char>(separator));
     csv_set_blk_size(&parser_, length + 1);
+    cells.reserve(usual_cells);
   }
   CsvRecord(const CsvRecord&) = delete;
   CsvRecord& operator=(const CsvRecord&) = delete;
@@ -73,9 +73,8 @@ bool continues_cell(std::string_view before, std::string_view word, Spacing spac
 
 std::optional<Line> Lines::next() {
   while (!rest_.empty()) {
-    std::string_view text(rest_.begin(), std::find_if(rest_.begin(), rest_.end(), is_line_end));
-    rest_.remove_prefix(text.size());
-    if (!rest_.empty()) rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : 1);
+    std::string_view text = rest_.substr(0, rest_.find('\n'));
+    rest_.remove_prefix(std::min(text.size() + 1, rest_.size()));
     ++number_;
     while (text.starts_with("> ")) text.remove_prefix(2);
     if (text.find_first_not_of(" \t,;|:+=-_*%#`>") != std::string_view::npos) {
@@ -86,8 +85,7 @@ std::optional<Line> Lines::next() {
 }
 
 std::size_t Lines::count() const {
-  const char end = contains(rest_, "\n") ? '\n' : '\r';
-  return 1 + static_cast<std::size_t>(std::count(rest_.begin(), rest_.end(), end));
+  return 1 + static_cast<std::size_t>(std::count(rest_.begin(), rest_.end(), '\n'));
 }
 
 Cells cells_of(std::string_view line, char separator, Lines& rest) {

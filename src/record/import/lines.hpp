@@ -14,7 +14,7 @@ struct Line {
 };
 
 /// The lines of a text that hold more than spaces, separators and rules, without the ">" of a
-/// quoted post. Copy it to look ahead.
+/// quoted post. They end in a bare line feed. Copy it to look ahead.
 class Lines {
  public:
   explicit Lines(std::string_view text = {}) : rest_(text) {}

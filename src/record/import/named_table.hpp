@@ -1,9 +1,9 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "record/import/importer.hpp"
@@ -40,6 +40,10 @@ class NamedTable {
   void require_whole_row() const;
 
  private:
+  struct NameHash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
   NamedTable() = default;
 
   bool read_header(const Cells& cells);
@@ -48,7 +52,7 @@ class NamedTable {
   std::vector<std::string_view> names_;
   char separator_ = ',';
   std::optional<DecimalMark> mark_;
-  std::map<std::string, std::size_t, std::less<>> columns_;
+  std::unordered_map<std::string, std::size_t, NameHash, std::equal_to<>> columns_;
   std::size_t width_ = 0;
   Lines lines_;
   Line line_;

@@ -84,12 +84,12 @@ std::optional<SizeSlot> size_slot(std::string_view name) {
   constexpr std::string_view padding[] = {"size",      "sizes",      "matrix", "dim",   "dims",
                                           "dimension", "dimensions", "num",    "array", "problem",
                                           "vector",    "x",          "io"};
-  auto words = name_words(name);
-  if (words.empty() || words == std::vector<std::string>{"x"}) return std::nullopt;
-  std::erase_if(words, [&](const std::string& word) {
-    return std::count(std::begin(padding), std::end(padding), word) > 0;
-  });
-  const std::string rest = joined(words, "");
+  const auto words = name_words(name);
+  if (words.empty() || (words.size() == 1 && words.front() == "x")) return std::nullopt;
+  std::string rest;
+  for (const std::string& word : words) {
+    if (std::ranges::count(padding, word) == 0) rest += word;
+  }
   for (const auto& [known, slot] : names) {
     if (rest == known) return slot;
   }
@@ -98,9 +98,9 @@ std::optional<SizeSlot> size_slot(std::string_view name) {
 
 void NamedSizes::set(SizeSlot slot, std::string_view text) {
   // Between digits, a comma is more often a mark of thousands than a separator of sizes.
-  const auto number = number_in(text);
+  const auto is_whole = [](std::optional<double> n) { return n && *n == std::floor(*n); };
   const bool is_shape = text.find_first_of("xX*^([\xC3") != std::string_view::npos ||
-                        (contains(text, ",") && (!number || *number != std::floor(*number)));
+                        (contains(text, ",") && !is_whole(number_in(text)));
   slots_.at(static_cast<std::size_t>(slot)) =
       is_shape ? parse_shape(text) : Shape{parse_size(text)};
 }

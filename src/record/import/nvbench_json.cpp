@@ -102,10 +102,10 @@ void read_state(const JsonValue& state, std::string_view benchmark, Importer& im
 }  // namespace
 
 bool read_nvbench_json(std::string_view json, Importer& importer) {
-  if (!contains(json, "\"benchmarks\"") || !contains(json, "\"states\"")) return false;
+  if (!has_quoted(json, "benchmarks") || !has_quoted(json, "states")) return false;
   const auto read = [&](const JsonValue& benchmark, const JsonValue& state) {
     const std::string_view name = text_at(benchmark, "name");
-    importer.attempt(fmt::format("{} {}", name, text_at(state, "name")),
+    importer.attempt(std::string(name).append(" ").append(text_at(state, "name")),
                      [&] { read_state(state, name, importer); });
   };
   // States are nearly all of a file, so each is read and dropped, unless its benchmark's name is
