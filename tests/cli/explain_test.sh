@@ -55,3 +55,8 @@ refuses 2 "has 3 sizes, not 2" explain --gpu T4 --op gemm --shape 8x8 --dtype f1
 refuses 2 "not both" explain long.csv --time 1ms
 refuses 2 "long.csv" explain long.csv --gpu T4 --dtype f16 --csv ./long.csv
 holds long.csv "m,n,k,TFLOPS"
+
+# grep --color leaves its codes between the two characters of a Windows line end.
+printf '%s\r\033[0m\n' m,n,k,ms 1024,1024,1024,1 2048,2048,2048,oops >coloured.csv
+exits 0 explain coloured.csv --gpu 3090 --dtype f16
+holds out 'Skipped line 3'

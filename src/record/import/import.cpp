@@ -26,7 +26,6 @@ struct Ornament {
 };
 
 std::optional<Ornament> ornament_at(std::string_view text) {
-  if (text.front() == '\r') return Ornament{text.starts_with("\r\n") ? 2U : 1U, '\n'};
   if (text.starts_with("\u00A0")) return Ornament{2, ' '};
   if (text.starts_with("\uFEFF")) return Ornament{3};
   for (const std::string_view bar : {"\u2502", "\u2503", "\u2551"}) {
@@ -37,6 +36,16 @@ std::optional<Ornament> ornament_at(std::string_view text) {
   const std::size_t colour_end =
       text.starts_with("\x1B[") ? text.find_first_not_of("0123456789;", 2) : npos;
   return colour_end == npos ? std::nullopt : std::optional(Ornament{colour_end + 1});
+}
+
+void end_lines_with_line_feeds(std::string& text) {
+  auto kept = text.begin();
+  char before = '\0';
+  for (const char c : text) {
+    if (c != '\n' || before != '\r') *kept++ = c == '\r' ? '\n' : c;
+    before = c;
+  }
+  text.erase(kept, text.end());
 }
 
 /// Removes what an editor, a forum or a terminal adds: a byte-order mark, carriage returns,
@@ -57,6 +66,7 @@ void tidy(std::string& text) {
     rest.remove_prefix(std::min(length, rest.size()));
   }
   text.resize(static_cast<std::size_t>(kept - text.data()));
+  if (contains(text, "\r")) end_lines_with_line_feeds(text);
   if (trimmed(text).empty()) throw InputError("it is empty");
 }
 
