@@ -22,7 +22,9 @@ std::set<std::string> template_names(const Program& program) {
     for (std::size_t open = at; (open = text.find('(', open + 1)) != std::string::npos;) {
       const auto words = ptx::names_in(std::string_view(text).substr(at, open - at));
       if (words.back().starts_with("__")) continue;  // An attribute, such as __launch_bounds__.
-      const auto is_it = [&](const Signature& kernel) { return kernel.answers_to(words.back()); };
+      const auto is_it = [&](const Signature& kernel) {
+        return kernel.instance != kernel.name && kernel.answers_to(words.back());
+      };
       if (std::ranges::none_of(program.kernels, is_it)) names.emplace(words.back());
       break;
     }

@@ -141,5 +141,13 @@ TEST_F(Compiling, AListingOffersALineForEachKernel) {
                     HasSubstr("unused, a template")));
 }
 
+TEST_F(Compiling, AListingKeepsATemplateThatIsNamedLikeAPlainKernel) {
+  const Build result = built("alike.cu", R"(
+    namespace ns { template <class T> __global__ void scale(T* a) {} }
+    __global__ void scale(float* a) {})");
+  EXPECT_THAT(kernel_listing(result.program),
+              AllOf(HasSubstr("scale(float*)"), HasSubstr("scale, a template")));
+}
+
 }  // namespace
 }  // namespace headroom::inspect
