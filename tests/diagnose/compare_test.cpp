@@ -168,7 +168,8 @@ TEST(Pair, RowsMatchInAnyOrderAndTheRestAreNamed) {
 }
 
 TEST(Pair, RunsWithNothingInCommonAreRefused) {
-  EXPECT_THROW(compare_pair({}, {}), InputError);
+  EXPECT_THAT([] { compare_pair({}, {}); },
+              testing::ThrowsMessage<InputError>(HasSubstr("the first run has no rows")));
   EXPECT_THROW(compare_pair(live_h100(), live_h100(), 0.05), InputError);
   EXPECT_EQ(compare_pair(live_h100(), live_h100()).run.devices.size(), 2U);
 }

@@ -267,8 +267,12 @@ Compared compare_pair(Run before, Run after, std::optional<double> gate) {
   const auto matched = static_cast<std::size_t>(
       std::ranges::count_if(matches, [](const Match& match) { return match.before != nullptr; }));
   if (matched == 0 && (gate || !has_ceilings(before) || !has_ceilings(after))) {
+    if (before.results.empty() || after.results.empty()) {
+      throw InputError(fmt::format("the {} run has no rows; compare two runs that timed some work",
+                                   before.results.empty() ? "first" : "second"));
+    }
     throw InputError(fmt::format(
-        "none of the {} and {} rows of the two runs match; run the same bench command for both",
+        "none of the {} and {} rows of the two runs match; run the same command for both",
         before.results.size(), after.results.size()));
   }
 
