@@ -246,7 +246,10 @@ std::vector<Fact> facts_of(const Run& run, const Result& row) {
 ResourceCells resources_of(const Result& row) {
   const Compiled& compiled = row.inspection->compiled;
   const LaunchShape launch = row.launch.value_or(LaunchShape{});
-  const auto if_any = [](Bytes size) { return size > Bytes{0} ? to_text(size) : ""; };
+  // In bytes, as the compiler gives them: a tile and its padded twin differ by a few percent.
+  const auto if_any = [](Bytes size) {
+    return size > Bytes{0} ? with_commas(size.value) + " B" : "";
+  };
   const double fp64 = count_of(row.inspection->counts, Count::fp64_instructions);
   return {.registers = compiled.registers > 0 ? std::to_string(compiled.registers) : "",
           .shared = if_any(launch.shared_memory.value_or(compiled.shared_memory)),
