@@ -55,6 +55,13 @@ bool is_on_stack(const char* function) {
   return false;
 }
 
+/// Unlike /dev/null, it costs no system call before each launch.
+std::FILE* open_nowhere() {
+  cookie_io_functions_t functions{};
+  functions.write = [](void*, const char*, std::size_t size) { return static_cast<ssize_t>(size); };
+  return fopencookie(nullptr, "w", functions);
+}
+
 bool is_new(void* library) {
   const std::lock_guard lock(learnt.mutex);
   return learnt.libraries.insert(library).second;
@@ -93,7 +100,7 @@ void watch_cublas() {
     int (*set_file)(std::FILE*) = Symbol{library, "cublasLtLoggerSetFile"};
     int (*set_mask)(int) = Symbol{library, "cublasLtLoggerSetMask"};
     // A callback does not stop it from writing to standard output as well.
-    static std::FILE* const nowhere = std::fopen("/dev/null", "we");
+    static std::FILE* const nowhere = open_nowhere();
     if (!set_callback || !set_file || !set_mask || !nowhere) continue;
     if (set_file(nowhere) == 0 && set_callback(take_log) == 0) set_mask(performance_trace);
   }
