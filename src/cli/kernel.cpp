@@ -7,6 +7,7 @@
 #include "cli/gpu_flags.hpp"
 #include "cli/measuring.hpp"
 #include "headroom/error.hpp"
+#include "inspect/build.hpp"
 #include "inspect/launch/compiler_flags.hpp"
 #include "report/kernel_report.hpp"
 
@@ -58,7 +59,7 @@ std::vector<std::string> files_read(const inspect::Request& request) {
 ExitStatus run_kernel(const KernelCommandFlags& flags) {
   if (!flags.file) throw InputError("give a .cu or .ptx file; see 'headroom kernel --help'");
   const std::optional<CompileTarget> target = static_target(flags);
-  const inspect::Request request = inspect::read_request(*flags.file, flags.kernel);
+  const inspect::Request request = inspect::read_request_and_constants(*flags.file, flags.kernel);
   const Outputs& outputs = flags.measuring.outputs;
   std::vector<std::string> inputs = files_read(request);
   inputs.push_back(flags.gpu.from.value_or("-"));

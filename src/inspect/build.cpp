@@ -6,6 +6,7 @@
 #include <future>
 
 #include "headroom/error.hpp"
+#include "inspect/compile/constants.hpp"
 #include "inspect/compile/resources.hpp"
 #include "model/occupancy.hpp"
 #include "model/text.hpp"
@@ -160,6 +161,18 @@ std::map<std::string, std::string> add_instrumented(Build& built,
 std::string architecture_for(Capability capability) {
   return fmt::format("sm_{}{}{}", capability.major, capability.minor,
                      capability == Capability{9, 0} ? "a" : "");
+}
+
+Nvcc nvcc_for_any_gpu(const Request& request) {
+  // Hopper has the most instructions, so a file for any GPU is likeliest to compile for it.
+  return {architecture_for({9, 0}), request.compiler_flags};
+}
+
+Request read_request_and_constants(const std::string& path, const KernelFlags& command_line) {
+  if (is_ptx_file(path)) return read_request(path, command_line);
+  return read_request(path, command_line, [](const Request& request, const auto& names) {
+    return constants_of(request.path, names, nvcc_for_any_gpu(request));
+  });
 }
 
 Build build(const Request& request, const DeviceRecord& gpu, Probes probes) {

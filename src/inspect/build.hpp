@@ -22,6 +22,12 @@ struct Build {
   Result row_of(const Entry& entry, const ptx::Tally& tally, Inspection inspection) const;
 };
 
+/// The compiler for what is wanted of a file before its GPU is known.
+Nvcc nvcc_for_any_gpu(const Request& request);
+
+/// `read_request`, with the file's constants.
+Request read_request_and_constants(const std::string& path, const KernelFlags& command_line);
+
 enum class Probes { without, with };
 
 /// "sm_90a": with the instructions that only this GPU has, where it has some.

@@ -145,8 +145,7 @@ Outcome compile_kernels(const inspect::Request& request, const DeviceRecord& gpu
 }
 
 std::string list_kernels(const inspect::Request& request) {
-  // Hopper has the most instructions, so a file for any GPU is likeliest to compile for it.
-  const inspect::Nvcc nvcc(inspect::architecture_for({9, 0}), request.compiler_flags);
+  const inspect::Nvcc nvcc = inspect::nvcc_for_any_gpu(request);
   return inspect::kernel_listing(inspect::compile_program(request, nvcc));
 }
 

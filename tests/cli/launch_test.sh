@@ -10,7 +10,8 @@ refuses 2 "give a .cu or .ptx file" kernel
 refuses 2 "cannot read 'absent.cu'" kernel absent.cu
 refuses 2 "did you mean '--launch'" kernel -O3 k.cu --lanch 'k<<<1, 1>>>()'
 refuses 2 "--set N: no launch line uses it (did you mean 'n'?)" kernel -I . -DX k.cu --set N=8
-refuses 2 "--launch 2: 'm' has no value" kernel k.cu --launch 'a<<<n, 1>>>()' --launch 'b<<<m, 1>>>()'
+cp k.cu k.ptx
+refuses 2 "--launch 2: 'm' has no value" kernel k.ptx --launch 'a<<<n, 1>>>()' --launch 'b<<<m, 1>>>()'
 refuses 2 "--json would replace the input 'k.cu'" kernel k.cu --json ./k.cu
 refuses 2 "--csv would replace the input 'data'" kernel k.cu --csv data
 refuses 2 "--static needs a GPU" kernel k.cu --static

@@ -6,6 +6,7 @@
 
 #include "headroom/error.hpp"
 #include "inspect/compile/binding.hpp"
+#include "inspect/compile/extended_file.hpp"
 #include "model/text.hpp"
 #include "record/files.hpp"
 
@@ -13,36 +14,10 @@ namespace headroom::inspect {
 namespace {
 
 constexpr std::string_view marker = "headroom_launch_";
-constexpr std::size_t most_log_lines = 40;
 constexpr std::size_t most_names_listed = 8;
 
 std::string instance_of(const KernelLaunch& launch) {
   return launch.name + launch.template_arguments;
-}
-
-[[noreturn]] void fail_to_compile(const std::string& path, std::string_view log) {
-  std::string message = fmt::format("{} does not compile:", in_quotes(path));
-  std::size_t count = 0;
-  for (std::size_t at = 0; at < log.size() && count < most_log_lines;) {
-    const std::string_view line = log.substr(at, log.find('\n', at) - at);
-    at += line.size() + 1;
-    if (trimmed(line).empty() || contains(line, "detected in the compilation of") ||
-        line.starts_with("ptxas info") || contains(line, " from kernel.cu:")) {
-      continue;
-    }
-    message.append("\n").append(line);
-    ++count;
-  }
-  throw InputError(message);
-}
-
-/// The error that the line `name` led to: with its place, if that is in the user's code.
-std::string error_from(std::string_view log, const std::string& name) {
-  const std::size_t error = log.rfind(": error", log.find('\n', log.find(name)));
-  const std::size_t start = log.rfind('\n', error) + 1;
-  const std::string_view line = log.substr(start, log.find('\n', start) - start);
-  return std::string(line.starts_with(name) ? line.substr(line.find(": ", line.find("error")) + 2)
-                                            : line);
 }
 
 /// A variable that holds the kernel's address makes the compiler instantiate it, and shows in the
@@ -110,31 +85,15 @@ class Compilation {
     return lines_.size() > before;
   }
 
-  std::string source() const {
-    const std::string path = resolved_path(program_.path);
-    if (path.find_first_of("\"\n") != std::string::npos) {
-      throw InputError(in_quotes(path) + " has a quote or a line break in its name; rename it");
-    }
-    std::string text = fmt::format("#include \"{}\"\n", path);
-    for (const auto& [name, line] : lines_) {
-      text += fmt::format("#line 1 \"{}.cu\"\n{}\n", name, line.code);
-    }
-    return text;
-  }
-
   /// A launch that the compiler refuses is left out, so that the others can run.
   void compile() {
-    for (;;) {
-      Nvcc::Output output = nvcc_.to_ptx("kernel", source());
-      if (output.succeeded) return take(std::move(output.product));
-      const auto refused = std::erase_if(lines_, [&](const auto& named) {
-        if (!contains(output.log, named.first + ".cu")) return false;
-        program_.refusals[named.second.instance] = error_from(output.log, named.first + ".cu");
-        return true;
-      });
-      if (refused == 0) fail_to_compile(program_.path, output.log);
-      if (lines_.empty() && program_.module.text) return;
+    std::map<std::string, std::string> code;
+    for (const auto& [name, line] : lines_) code[name] = line.code;
+    ExtendedFile file = compile_extended(program_.path, std::move(code), nvcc_);
+    for (const auto& [name, reason] : file.refusals) {
+      program_.refusals[lines_.extract(name).mapped().instance] = reason;
     }
+    take(std::move(file.ptx));
   }
 
   void take(std::string ptx) {
@@ -163,7 +122,7 @@ class Compilation {
   std::size_t next_ = 0;
 };
 
-std::string names_of(const std::vector<const Signature*>& kernels, std::string Signature::* name) {
+std::string names_of(const std::vector<const Signature*>& kernels, std::string Signature::*name) {
   std::vector<std::string> names;
   for (const Signature* kernel : kernels) {
     if (names.size() < most_names_listed) names.push_back(kernel->*name);

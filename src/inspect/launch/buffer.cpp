@@ -8,6 +8,7 @@
 
 #include "headroom/error.hpp"
 #include "inspect/launch/element_type.hpp"
+#include "inspect/launch/written.hpp"
 #include "model/format.hpp"
 
 namespace headroom::inspect {
@@ -68,7 +69,9 @@ Contents take_contents(Scanner& scanner, const ElementType& type, const Bindings
   } else {
     const std::string_view name = Scanner(scanner).take_name();
     if (!name.empty() && !bindings.contains(name) && !is_reserved(name)) {
-      scanner.refuse("a number, zeros, random, sequence, integers(LOW, END) or file(\"PATH\")");
+      throw UnknownName(in_quotes(name) +
+                        " has no value; fill a buffer with a number, zeros, random, sequence, "
+                        "integers(LOW, END) or file(\"PATH\")");
     }
     return {.kind = Contents::Kind::constant, .low = take_element()};
   }

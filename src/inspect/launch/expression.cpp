@@ -6,6 +6,7 @@
 
 #include "headroom/error.hpp"
 #include "inspect/launch/element_type.hpp"
+#include "inspect/launch/written.hpp"
 #include "model/spelling.hpp"
 
 namespace headroom::inspect {
@@ -35,6 +36,11 @@ Scalar call_function(std::string_view name, const Scalar& a, const Scalar& b) {
   }
   const bool takes_b = apply_operator(name.ends_with("min") ? ">" : "<", a, b).is_true();
   return takes_b ? promoted(b, a) : promoted(a, b);
+}
+
+Scalar value_of(const Binding& binding) {
+  const auto* constant = std::get_if<FileConstant>(&binding);
+  return constant != nullptr ? constant->value : std::get<Scalar>(binding);
 }
 
 class Evaluator {
@@ -129,7 +135,7 @@ class Evaluator {
     const std::string_view name = scanner_.take_name();
     if (name.empty()) scanner_.refuse("a value");
     if (const auto found = bindings_.find(name); found != bindings_.end()) {
-      return std::get<Scalar>(found->second);
+      return value_of(found->second);
     }
     if (name == "true" || name == "false") return integer_scalar(name == "true" ? 1 : 0);
     if (name == "sizeof") {
@@ -161,7 +167,7 @@ class Evaluator {
     }
     std::vector<std::string> known;
     for (const auto& [other, binding] : bindings_) known.push_back(other);
-    throw InputError(fmt::format(
+    throw UnknownName(fmt::format(
         "{} has no value{}; give it one with --set NAME=VALUE or, for a pointer, write a buffer "
         "such as float[1024]",
         in_quotes(name), did_you_mean(name, known)));
@@ -177,7 +183,7 @@ class Evaluator {
 
 std::string text_of(const Binding& binding) {
   const auto* type = std::get_if<ElementType>(&binding);
-  return type != nullptr ? type->name : text_of(std::get<Scalar>(binding));
+  return type != nullptr ? type->name : text_of(value_of(binding));
 }
 
 Scalar take_expression(Scanner& scanner, const Bindings& bindings) {

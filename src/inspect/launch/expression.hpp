@@ -15,8 +15,13 @@ namespace headroom::inspect {
 
 inline constexpr int max_nesting = 200;
 
-/// What a variable of `--set` stands for in one heat.
-using Binding = std::variant<Scalar, ElementType>;
+/// A macro, constant or enumerator of the user's file.
+struct FileConstant {
+  Scalar value{};
+};
+
+/// What a name stands for in one heat. The first two are variables of `--set`.
+using Binding = std::variant<Scalar, ElementType, FileConstant>;
 using Bindings = std::map<std::string, Binding, std::less<>>;
 
 std::string text_of(const Binding& binding);

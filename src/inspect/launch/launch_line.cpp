@@ -77,8 +77,13 @@ void take_kernel(Scanner& scanner, const Bindings& bindings, KernelLaunch& launc
                      " is not a launch; write it like name<<<grid, block>>>(float[n], n)");
   }
   if (!is_template) return;
+  // An enumerator's number would not do for the compiler, which knows its name anyway.
+  Bindings variables = bindings;
+  std::erase_if(variables, [](const auto& named) {
+    return std::holds_alternative<FileConstant>(named.second);
+  });
   launch.template_arguments =
-      template_arguments(trimmed(between.substr(1, between.size() - 2)), bindings);
+      template_arguments(trimmed(between.substr(1, between.size() - 2)), variables);
 }
 
 /// The bracket that closes the list which starts here; empty if none starts.

@@ -173,6 +173,21 @@ Heat heat_of(const Directions& directions, const Setting& setting, const std::st
   return heat;
 }
 
+std::vector<Heat> heats_of(const Directions& directions, const std::vector<Setting>& settings) {
+  if (settings.size() * directions.launches.size() > max_launches) {
+    throw InputError(
+        fmt::format("the launch lines and --set make more than {} launches; give fewer",
+                    with_commas(max_launches)));
+  }
+  std::vector<Heat> heats;
+  heats.reserve(settings.size());
+  for (const Setting& setting : settings) {
+    heats.push_back(
+        heat_of(directions, setting, settings.size() > 1 ? ", with " + setting.text() : ""));
+  }
+  return heats;
+}
+
 Seconds parse_timeout(std::string_view text) {
   const Seconds time = number_in(trimmed(text)) ? Seconds{parse_number(text)} : parse_seconds(text);
   if (time <= Seconds{86'400}) return time;
@@ -181,7 +196,8 @@ Seconds parse_timeout(std::string_view text) {
 
 }  // namespace
 
-Request read_request(const std::string& path, const KernelFlags& command_line) {
+Request read_request(const std::string& path, const KernelFlags& command_line,
+                     const ConstantFinder& find_constants) {
   const Directions typed = typed_directions(command_line);
   const Directions file = commented_directions(path);
   const Directions merged = overridden(file, typed);
@@ -194,15 +210,15 @@ Request read_request(const std::string& path, const KernelFlags& command_line) {
     throw InputError(
         "--set needs a launch line; add --launch, or leave it out to list the kernels");
   }
-  const std::vector<Setting> settings = settings_of(variables_in_use(file, typed, merged));
-  if (settings.size() * merged.launches.size() > max_launches) {
-    throw InputError(
-        fmt::format("the launch lines and --set make more than {} launches; give fewer",
-                    with_commas(max_launches)));
-  }
-  for (const Setting& setting : settings) {
-    request.heats.push_back(
-        heat_of(merged, setting, settings.size() > 1 ? ", with " + setting.text() : ""));
+  const std::vector<Variable> variables = variables_in_use(file, typed, merged);
+  try {
+    request.heats = heats_of(merged, settings_of(variables, {}));
+  } catch (const UnknownName&) {
+    if (!find_constants) throw;
+    std::set<std::string> names = names_used(merged, variables);
+    std::erase_if(names, is_reserved);
+    for (const Variable& variable : variables) names.erase(variable.name);
+    request.heats = heats_of(merged, settings_of(variables, find_constants(request, names)));
   }
   return request;
 }

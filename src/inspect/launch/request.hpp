@@ -1,10 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "headroom/run.hpp"
+#include "inspect/launch/expression.hpp"
 #include "inspect/launch/kernel_launch.hpp"
 
 namespace headroom::inspect {
@@ -39,7 +42,12 @@ struct Request {
   std::vector<std::string> compiler_flags{};
 };
 
-/// Joins the file's comments to the command line's flags, which win. Throws InputError.
-Request read_request(const std::string& path, const KernelFlags& command_line);
+/// Those of `names` that are constants of the request's file. The request has no heats yet.
+using ConstantFinder = std::function<Bindings(const Request&, const std::set<std::string>& names)>;
+
+/// Joins the file's comments to the command line's flags, which win. `find_constants` is called
+/// only if a name is no variable, since it is slow. Throws InputError.
+Request read_request(const std::string& path, const KernelFlags& command_line,
+                     const ConstantFinder& find_constants = nullptr);
 
 }  // namespace headroom::inspect

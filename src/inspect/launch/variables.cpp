@@ -147,8 +147,8 @@ std::vector<Variable> parse_variables(const std::vector<Written>& sets) {
   return variables;
 }
 
-std::vector<Setting> settings_of(std::vector<Variable> variables) {
-  std::vector<Setting> settings(1);
+std::vector<Setting> settings_of(std::vector<Variable> variables, const Bindings& constants) {
+  std::vector<Setting> settings{{.bindings = constants}};
   while (!variables.empty()) {
     const Variable variable = take_independent(variables);
     std::vector<Setting> longer;
@@ -167,7 +167,9 @@ std::vector<Setting> settings_of(std::vector<Variable> variables) {
         longer.emplace_back(setting).bindings.emplace(variable.name, value);
       }
     }
-    const auto is_variable = [&](const auto& name) { return settings[0].bindings.contains(name); };
+    const auto is_variable = [&](const auto& name) {
+      return settings[0].bindings.contains(name) && !constants.contains(name);
+    };
     if (longer.size() > settings.size() ||
         std::ranges::none_of(names_in(variable.values.text), is_variable)) {
       for (Setting& setting : longer) setting.names.push_back(variable.name);

@@ -31,7 +31,7 @@ struct Setting {
 };
 
 /// Every combination of the variables' values, the last variable's changing fastest. A variable
-/// comes after those that its values use.
-std::vector<Setting> settings_of(std::vector<Variable> variables);
+/// comes after those that its values use. Each setting also holds `constants`.
+std::vector<Setting> settings_of(std::vector<Variable> variables, const Bindings& constants);
 
 }  // namespace headroom::inspect

@@ -11,6 +11,11 @@ namespace headroom::inspect {
 
 inline constexpr std::size_t max_written_length = 10'000;
 
+/// An expression uses a name that has no value, unless the file has a constant of that name.
+struct UnknownName : InputError {
+  using InputError::InputError;
+};
+
 /// A launch line or a flag's value, and where the user wrote it.
 struct Written {
   std::string text{};
@@ -22,6 +27,8 @@ struct Written {
     try {
       if (text.size() > max_written_length) throw InputError("it has over 10,000 characters");
       return parse(text);
+    } catch (const UnknownName& error) {
+      throw UnknownName(origin + context + ": " + error.what());
     } catch (const InputError& error) {
       throw InputError(origin + context + ": " + error.what());
     }

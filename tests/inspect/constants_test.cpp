@@ -1,0 +1,72 @@
+#include "inspect/compiling.hpp"
+
+namespace headroom::inspect {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+const std::string file_with_constants = R"(
+#define TILE (2 * HALF)
+constexpr int rows = 8, none = 0, below = -3;
+constexpr long long large = (1LL << 60) + 1;
+const float rate = 0.25f;
+namespace cfg { constexpr double huge = 1e300; }
+enum class Mode { add, scale };
+int changing = 5;
+template <Mode mode, int side> __global__ void k(float* a, long long, int, double, Mode) {}
+struct Pair { float x; long long y; };
+__global__ void pair(Pair) {}
+)";
+
+TEST_F(Compiling, ALaunchLineUsesTheConstantsOfItsFile) {
+  flags_ = {.launches = {"k<Mode::scale, n / TILE><<<n / TILE, dim3(TILE, rows), none>>>("
+                         "float[n] = rate, large, below, cfg::huge, Mode::scale)",
+                         "pair<<<1, 1>>>({rate, large})"},
+            .sets = {"n=4*TILE"},
+            .compiler = {"-DHALF=16"}};
+  const Build build = built("k.cu", file_with_constants);
+  for (const Entry& entry : build.heats.at(0)) EXPECT_EQ(entry.trouble, "");
+
+  const KernelLaunch& launch = request_.heats.at(0).at(0).launch;
+  EXPECT_EQ(launch.setting, "n=128");
+  EXPECT_EQ(launch.template_arguments, "<Mode::scale, 128 / TILE>");
+  EXPECT_THAT(launch.grid, ElementsAre(4, 1, 1));
+  EXPECT_THAT(launch.block, ElementsAre(32, 8, 1));
+  EXPECT_EQ(launch.shared_bytes, 0);
+  EXPECT_EQ(std::get<Buffer>(launch.arguments.at(0).value).contents.low, 0.25);
+  EXPECT_EQ(std::get<std::int64_t>(launch.arguments.at(1).value), (1LL << 60) + 1);
+  EXPECT_EQ(std::get<std::int64_t>(launch.arguments.at(2).value), -3);
+  EXPECT_EQ(std::get<double>(launch.arguments.at(3).value), 1e300);
+  EXPECT_EQ(std::get<std::int64_t>(launch.arguments.at(4).value), 1);
+
+  const auto& members =
+      std::get<std::vector<Member>>(request_.heats.at(0).at(1).launch.arguments.at(0).value);
+  EXPECT_TRUE(std::holds_alternative<float>(members.at(0).value));
+  EXPECT_TRUE(std::holds_alternative<std::int64_t>(members.at(1).value));
+}
+
+TEST_F(Compiling, AVariableHidesAConstant) {
+  flags_ = {.launches = {"pair<<<rows, -below>>>({1.0f, 1L})"}, .sets = {"rows=2"}};
+  built("k.cu", file_with_constants);
+  EXPECT_EQ(request_.heats.at(0).at(0).launch.grid[0], 2);
+  EXPECT_EQ(request_.heats.at(0).at(0).launch.block[0], 3);
+}
+
+TEST_F(Compiling, ANameThatIsNoConstantHasNoValue) {
+  for (const std::string name : {"changing", "absent", "pair"}) {
+    flags_ = {.launches = {"pair<<<rows, " + name + ">>>({1.0f, 1L})"}};
+    EXPECT_THAT([&] { built("k.cu", file_with_constants); },
+                ThrowsMessage<InputError>(HasSubstr("--launch: '" + name + "' has no value")));
+  }
+}
+
+TEST_F(Compiling, AFileThatDoesNotCompileHasNoConstants) {
+  flags_ = {.launches = {"k<<<N, 1>>>()"}};
+  EXPECT_THAT([&] { built("k.cu", "#define N 4\n__global__ void k() { oops; }\n"); },
+              ThrowsMessage<InputError>(HasSubstr("k.cu(2): error")));
+}
+
+}  // namespace
+}  // namespace headroom::inspect
