@@ -44,6 +44,13 @@ holds err "Skipped line 9"
 exits 0 explain long.csv --gpu 3090 --dtype f16
 holds out "first 200 of 300 rows"
 
+# The usual tiles would fill half of this GPU, so they cannot be why a faster run is slow.
+small=(--gpu "RTX 4090" --op gemm --shape 1024 --dtype f16)
+exits 0 explain "${small[@]}" --time 28us
+holds out "Find the kernel's tile"
+exits 0 explain "${small[@]}" --time 21us
+lacks out "Find the kernel's tile"
+
 refuses 2 "--gpu" explain "${gemm[@]}" --dtype f16 --time 1ms
 refuses 2 "--dtype" explain "${gemm[@]}" --gpu T4 --time 1ms
 refuses 2 "--time" explain "${gemm[@]}" --gpu T4 --dtype f16

@@ -49,7 +49,7 @@ TEST(Prose, GivesTheGpuTheOpAndTheTypeAndSaysSo) {
       {}, {});
   EXPECT_EQ(run.devices.at(0).name, "A100-SXM4-40GB");
   EXPECT_EQ(run.results.at(0).problem, (Problem{Op::gemm, DType::f64, {}, {}, {4096, 4096, 4096}}));
-  for (const char* flag : {"--gpu says", "--op says", "--dtype says"}) {
+  for (const char* flag : {"use --gpu", "use --op", "use --dtype"}) {
     EXPECT_THAT(run.notes, Contains(HasSubstr(flag)));
   }
 }

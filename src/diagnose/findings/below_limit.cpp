@@ -69,7 +69,7 @@ std::string deciding_measurement(const Row& row) {
   if (is_tiled_gemm(row) && row.result.kernel.empty() && !row.result.tiling) {
     double share = 0;
     for (const Extent tile : usual_tiles) share = std::max(share, waves_at(row, tile).share());
-    if (share < near_limit) {
+    if (share < near_limit && row.fraction() <= share) {
       return fmt::format(
           "Find the kernel's tile: the usual ones would lose {} or more to overhang and to the "
           "last wave.",

@@ -160,7 +160,7 @@ Run import_figure(const std::optional<std::string>& time, const std::optional<st
   reading.row.device = importer.device_index({});
   if (!hints.dtype && hints.shape.empty() && (hints.flops || reading.flop_rate)) {
     reading.row.problem.dtype = DType::f32;
-    importer.note("The operations are taken as f32; --dtype says otherwise.");
+    importer.note("The operations are taken as f32; use --dtype to change that.");
   }
   importer.add(std::move(reading));
   return std::move(importer).finish();

@@ -102,7 +102,7 @@ std::size_t Importer::read_surroundings(std::string_view text, bool rows_name_gp
   prose_ = facts_in_prose(text);
   if (devices.empty()) {
     if (!prose_.gpu || rows_name_gpus || hints_.describes_gpu) return device_index({});
-    note(fmt::format("The GPU is taken from the text's {}; --gpu says otherwise.",
+    note(fmt::format("The GPU is taken from the text's {}; use --gpu to change that.",
                      in_quotes(*prose_.gpu)));
     return device_index({.name = *prose_.gpu});
   }
@@ -159,11 +159,11 @@ Op Importer::infer_op(const Reading& reading) {
       return (slip == 1 || !reading.time_has_unit) && agree(reading.time->scaled(slip), implied);
     };
     if (std::none_of(unit_slips.begin(), unit_slips.end(), fits)) continue;
-    note(fmt::format("The rates and the times fit a {}; --op says otherwise.", name_of(op)));
+    note(fmt::format("The rates and the times fit a {}; use --op to change that.", name_of(op)));
     return *(decided = op);
   }
   if (prose_.op && full_shape(*prose_.op, shape).size() == rank_of(*prose_.op)) {
-    note(fmt::format("The text speaks of a {}; --op says otherwise.", name_of(*prose_.op)));
+    note(fmt::format("The text speaks of a {}; use --op to change that.", name_of(*prose_.op)));
     return *(decided = prose_.op);
   }
   if (!reading.flop_rate && !reading.bandwidth) return Op::custom;
@@ -182,7 +182,7 @@ void Importer::infer_type(Reading& reading) {
     row.problem.dtype = DType::u8;
   } else if (prose_.dtype) {
     row.problem.dtype = prose_.dtype;
-    note(fmt::format("The text speaks of {}; --dtype says otherwise.", name_of(*prose_.dtype)));
+    note(fmt::format("The text speaks of {}; use --dtype to change that.", name_of(*prose_.dtype)));
   } else {
     const bool has_gpu =
         hints_.describes_gpu || std::ranges::any_of(run_.devices, [](const auto& device) {
