@@ -59,7 +59,10 @@ std::vector<std::string> files_read(const inspect::Request& request) {
 ExitStatus run_kernel(const KernelCommandFlags& flags) {
   if (!flags.file) throw InputError("give a .cu or .ptx file; see 'headroom kernel --help'");
   const std::optional<CompileTarget> target = static_target(flags);
-  const inspect::Request request = inspect::read_request_and_constants(*flags.file, flags.kernel);
+  const inspect::Request request =
+      inspect::read_request_and_constants(*flags.file, flags.kernel, [&] {
+        return target ? *target->gpu.spec.capability : capability_of_gpu(flags.measuring.device);
+      });
   const Outputs& outputs = flags.measuring.outputs;
   std::vector<std::string> inputs = files_read(request);
   inputs.push_back(flags.gpu.from.value_or("-"));

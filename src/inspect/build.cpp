@@ -163,15 +163,11 @@ std::string architecture_for(Capability capability) {
                      capability == Capability{9, 0} ? "a" : "");
 }
 
-Nvcc nvcc_for_any_gpu(const Request& request) {
-  // Hopper has the most instructions, so a file for any GPU is likeliest to compile for it.
-  return {architecture_for({9, 0}), request.compiler_flags};
-}
-
-Request read_request_and_constants(const std::string& path, const KernelFlags& command_line) {
+Request read_request_and_constants(const std::string& path, const KernelFlags& command_line,
+                                   const std::function<Capability()>& capability) {
   if (is_ptx_file(path)) return read_request(path, command_line);
-  return read_request(path, command_line, [](const Request& request, const auto& names) {
-    return constants_of(request.path, names, nvcc_for_any_gpu(request));
+  return read_request(path, command_line, [&](const Request& request, const auto& names) {
+    return constants_of(path, names, Nvcc(architecture_for(capability()), request.compiler_flags));
   });
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,11 +23,9 @@ struct Build {
   Result row_of(const Entry& entry, const ptx::Tally& tally, Inspection inspection) const;
 };
 
-/// The compiler for what is wanted of a file before its GPU is known.
-Nvcc nvcc_for_any_gpu(const Request& request);
-
-/// `read_request`, with the file's constants.
-Request read_request_and_constants(const std::string& path, const KernelFlags& command_line);
+/// `read_request`, with the file's constants. `capability` is called only if they are needed.
+Request read_request_and_constants(const std::string& path, const KernelFlags& command_line,
+                                   const std::function<Capability()>& capability);
 
 enum class Probes { without, with };
 

@@ -23,18 +23,19 @@ using inspect::Entry;
 
 constexpr std::size_t most_troubles_noted = 10;
 
-/// A run with the GPU and its ceilings, and no rows.
-Run survey_in_child(const std::string& device, const SessionOptions& options) {
+std::string gpu_named(const std::optional<std::string>& device) {
+  std::string name = device.value_or("cuda");
+  if (lowercase(trimmed(name)) != "cpu") return name;
+  throw InputError("a CUDA kernel needs a GPU; use --device cuda, or --static --gpu NAME");
+}
+
+/// A run with the GPU, and no rows.
+Run open_in_child(const std::string& device, const std::function<Run(ChosenDevice)>& describe) {
   Run run;
   const inspect::Ending ending = inspect::run_in_child(
       [&](const inspect::Parent& parent) {
-        ChosenDevice chosen = choose_device(device);
-        Session session("kernel", std::move(chosen), options);
-        session.need_ceilings();
-        const Outcome outcome = std::move(session).finish();
-        if (outcome.failure) std::rethrow_exception(outcome.failure);
         std::ostringstream json;
-        write_json(json, outcome.run);
+        write_json(json, describe(choose_device(device)));
         parent.send(json.str());
       },
       [&](std::string_view json) { run = run_from_json(json); });
@@ -43,6 +44,17 @@ Run survey_in_child(const std::string& device, const SessionOptions& options) {
     throw UnavailableError(ending.reason + ". --static --gpu NAME shows what compiling alone can");
   }
   return run;
+}
+
+/// The same, with its ceilings.
+Run survey_in_child(const std::string& device, const SessionOptions& options) {
+  return open_in_child(device, [&](ChosenDevice chosen) {
+    Session session("kernel", std::move(chosen), options);
+    session.need_ceilings();
+    Outcome outcome = std::move(session).finish();
+    if (outcome.failure) std::rethrow_exception(outcome.failure);
+    return std::move(outcome.run);
+  });
 }
 
 std::string launch_text(const Entry& entry) {
@@ -84,6 +96,11 @@ Outcome conclude(Run run, const inspect::Request& request, const inspect::Build&
       0) {
     notes.emplace_back("-G turns optimisation off, so this says little about the real kernel.");
   }
+  for (const std::string& macro : built.program.hidden_macros) {
+    notes.push_back(fmt::format(
+        "{} is also a macro, and --set changes it only in the launch line; use -D for the code.",
+        macro));
+  }
   std::ranges::move(notes, std::back_inserter(run.notes));
   run.sources = built.sources.files();
   diagnose(run);
@@ -102,12 +119,18 @@ Outcome conclude(Run run, const inspect::Request& request, const inspect::Build&
 
 }  // namespace
 
+Capability capability_of_gpu(const std::optional<std::string>& device) {
+  const Run run = open_in_child(gpu_named(device), [](const ChosenDevice& chosen) {
+    Run described = new_run("kernel");
+    described.devices.push_back(chosen.record);
+    return described;
+  });
+  return *run.devices.front().spec.capability;
+}
+
 Outcome inspect_kernels(const inspect::Request& request, const std::optional<std::string>& device,
                         const SessionOptions& options) {
-  const std::string name = device.value_or("cuda");
-  if (lowercase(trimmed(name)) == "cpu") {
-    throw InputError("a CUDA kernel needs a GPU; use --device cuda, or --static --gpu NAME");
-  }
+  const std::string name = gpu_named(device);
   Run run = new_run("kernel");
   inspect::Build built;
   std::exception_ptr failure;
@@ -145,7 +168,8 @@ Outcome compile_kernels(const inspect::Request& request, const DeviceRecord& gpu
 }
 
 std::string list_kernels(const inspect::Request& request) {
-  const inspect::Nvcc nvcc = inspect::nvcc_for_any_gpu(request);
+  // Hopper has the most instructions, so a file for any GPU is likeliest to compile for it.
+  const inspect::Nvcc nvcc(inspect::architecture_for({9, 0}), request.compiler_flags);
   return inspect::kernel_listing(inspect::compile_program(request, nvcc));
 }
 

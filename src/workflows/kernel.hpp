@@ -8,6 +8,9 @@
 
 namespace headroom {
 
+/// A child process asks, so that `inspect_kernels` can still follow.
+Capability capability_of_gpu(const std::optional<std::string>& device);
+
 /// Compiles, times and counts a user's launches, and diagnoses them. A launch that fails is noted
 /// and the others are kept. The GPU is used by child processes only, so the caller must not have
 /// opened it.

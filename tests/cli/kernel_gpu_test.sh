@@ -27,6 +27,15 @@ counts 10 '.sectors_per_load == 8 and .sectors_per_store == 8'
 counts 11 '.distinct_load_bytes == 256 and .constant_requests >= 4'
 counts 12 '.local_requests > 0'
 
+cat >sized.cu <<'END'
+// headroom: k<<<4, BLOCK>>>(float[BLOCK]) --set n=2 --flops n
+#define BLOCK 96
+#define n 1
+__global__ void k(float* a) { a[threadIdx.x] = 0; }
+END
+exits 0 kernel sized.cu --json sized.json
+satisfies sized.json '.results[0].counts.store_requests == 12 and (.notes | any(test("also a macro")))'
+
 cat >rivals.cu <<'END'
 // headroom: --set n=256
 // headroom: forward<<<1, n>>>(float[n], float[n], n)

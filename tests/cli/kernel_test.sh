@@ -41,6 +41,16 @@ holds err 'the block (2048, 1, 1) is illegal'
 satisfies some.json '[.results[] | .findings[0].id] == ["too-few-threads", "wave-quantization", null]'
 satisfies some.json '.results[2].compiled | .occupancy == 1 and .waves == 4'
 
+cat >sized.cu <<'END'
+// headroom: k<<<1024, BLOCK>>>(float[BLOCK])
+#define BLOCK (__CUDA_ARCH__ >= 900 ? 512 : 128)
+__global__ void k(float* a) { a[threadIdx.x] = 0; }
+END
+exits 0 kernel sized.cu --static --gpu T4 --json sized.json
+satisfies sized.json '.results[0].launch.block[0] == 128 and (.notes // [] | length) == 0'
+exits 0 kernel sized.cu --static --gpu T4 --set BLOCK=256
+holds out 'BLOCK is also a macro'
+
 refuses 2 'needs a GPU' kernel my.cu --device cpu --launch 'damp<<<1, 1>>>(float[1])'
 CUDA_VISIBLE_DEVICES='' refuses 3 --static kernel my.cu --launch 'damp<<<1, 1>>>(float[1])'
 echo 'int main() {}' >none.cu

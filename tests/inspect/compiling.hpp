@@ -23,7 +23,7 @@ class Compiling : public testing::Test {
   }
 
   Build built_from(const std::string& path, Probes probes, Capability capability = {9, 0}) {
-    request_ = read_request_and_constants(path, flags_);
+    request_ = read_request_and_constants(path, flags_, [&] { return capability; });
     DeviceRecord gpu{.name = "GPU", .spec = {.capability = capability, .processors = 100}};
     return build(request_, gpu, probes);
   }

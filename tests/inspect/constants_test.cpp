@@ -9,6 +9,7 @@ using testing::ThrowsMessage;
 
 const std::string file_with_constants = R"(
 #define TILE (2 * HALF)
+#define SIDES 32, 8
 constexpr int rows = 8, none = 0, below = -3;
 constexpr long long large = (1LL << 60) + 1;
 const float rate = 0.25f;
@@ -55,11 +56,21 @@ TEST_F(Compiling, AVariableHidesAConstant) {
 }
 
 TEST_F(Compiling, ANameThatIsNoConstantHasNoValue) {
-  for (const std::string name : {"changing", "absent", "pair"}) {
+  for (const std::string name : {"changing", "absent", "pair", "SIDES"}) {
     flags_ = {.launches = {"pair<<<rows, " + name + ">>>({1.0f, 1L})"}};
     EXPECT_THAT([&] { built("k.cu", file_with_constants); },
                 ThrowsMessage<InputError>(HasSubstr("--launch: '" + name + "' has no value")));
   }
+}
+
+TEST_F(Compiling, AConstantKeepsItsTypeForDeduction) {
+  flags_ = {.launches = {"k<<<1, 1>>>(float[1], alpha)", "k<<<1, 1>>>(double[1], offset)"}};
+  const Build build = built("k.cu", R"(
+constexpr float alpha = 2;
+constexpr double offset = 2;
+template <class T> __global__ void k(T* a, T by) { *a *= by; })");
+  EXPECT_THAT(build.heats.at(0).at(0).row.kernel, HasSubstr("k<float>"));
+  EXPECT_THAT(build.heats.at(0).at(1).row.kernel, HasSubstr("k<double>"));
 }
 
 TEST_F(Compiling, AFileThatDoesNotCompileHasNoConstants) {

@@ -16,11 +16,11 @@ namespace headroom::inspect {
 namespace {
 
 /// Variables whose initial values show in the PTX. The compiler refuses them unless `name` is a
-/// constant number. The type is an index of Scalar::Type.
+/// constant number; `double(...)` refuses a macro such as `32, 8`. The type is a Scalar::Type.
 std::string probe_for(const std::string& name, const std::string& probe) {
   const std::string is_real = fmt::format("((double)(decltype({}))0.5 == 0.5)", name);
   return fmt::format(
-      "__device__ double {0}_real = (double)({1}); "
+      "__device__ double {0}_real = double({1}); "
       "__device__ long long {0}_integer = {2} ? 0 : (long long)({1}); "
       "__device__ int {0}_type = 2 * {2} + (sizeof({1}) > 4);",
       probe, name, is_real);

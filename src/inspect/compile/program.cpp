@@ -14,6 +14,7 @@ namespace headroom::inspect {
 namespace {
 
 constexpr std::string_view marker = "headroom_launch_";
+constexpr std::string_view macro_marker = "headroom_macro_";
 constexpr std::size_t most_names_listed = 8;
 
 std::string instance_of(const KernelLaunch& launch) {
@@ -33,13 +34,22 @@ std::string call_for(const KernelLaunch& launch, std::size_t number) {
     if (const auto* buffer = std::get_if<Buffer>(&argument.value)) {
       arguments.push_back(fmt::format("({}*)0", buffer->type.name));
     } else if (std::holds_alternative<double>(argument.value)) {
-      arguments.emplace_back(contains(lowercase(argument.text), "f") ? "1.0f" : "1.0");
+      arguments.emplace_back(argument.is_float ? "1.0f" : "1.0");
     } else {
       arguments.emplace_back(std::holds_alternative<std::int64_t>(argument.value) ? "0" : "{}");
     }
   }
   return fmt::format("void {}{}() {{ {}<<<1, 1>>>({}); }}", marker, number, launch.name,
                      joined(arguments, ", "));
+}
+
+/// A variable in the PTX for each of the launch's variables that is also a macro.
+std::string macro_markers_for(const KernelLaunch& launch) {
+  std::string code;
+  for (const auto& [name, value] : launch.variables) {
+    code += fmt::format("#ifdef {1}\n__device__ int {0}{1};\n#endif\n", macro_marker, name);
+  }
+  return code;
 }
 
 class Compilation {
@@ -89,9 +99,10 @@ class Compilation {
   void compile() {
     std::map<std::string, std::string> code;
     for (const auto& [name, line] : lines_) code[name] = line.code;
+    if (!launches_.empty()) code[std::string(macro_marker)] = macro_markers_for(*launches_.front());
     ExtendedFile file = compile_extended(program_.path, std::move(code), nvcc_);
     for (const auto& [name, reason] : file.refusals) {
-      program_.refusals[lines_.extract(name).mapped().instance] = reason;
+      if (auto line = lines_.extract(name)) program_.refusals[line.mapped().instance] = reason;
     }
     take(std::move(file.ptx));
   }
@@ -100,6 +111,9 @@ class Compilation {
     program_.module = ptx::parse_module(ptx);
     bool has_markers = false;
     for (const ptx::Variable& variable : program_.module.variables) {
+      if (variable.name.starts_with(macro_marker)) {
+        program_.hidden_macros.emplace(variable.name.substr(macro_marker.size()));
+      }
       const auto line = lines_.find(std::string(variable.name));
       if (line == lines_.end()) continue;
       program_.symbols[line->second.instance] = variable.initializer;

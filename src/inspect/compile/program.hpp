@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,7 @@ struct Program {
   /// Both by a launch's name and template arguments.
   std::map<std::string, std::string> symbols{};
   std::map<std::string, std::string> refusals{};  ///< The compiler's message.
+  std::set<std::string> hidden_macros{};  ///< Those that share a name with a variable of `--set`.
 
   /// Throws InputError unless the launch means exactly one kernel.
   const Signature& kernel_for(const KernelLaunch& launch) const;

@@ -168,8 +168,8 @@ class Evaluator {
     std::vector<std::string> known;
     for (const auto& [other, binding] : bindings_) known.push_back(other);
     throw UnknownName(fmt::format(
-        "{} has no value{}; give it one with --set NAME=VALUE or, for a pointer, write a buffer "
-        "such as float[1024]",
+        "{} has no value{}; give it one with --set NAME=VALUE, or as a constant of one number "
+        "outside any function. For a pointer, write a buffer such as float[1024]",
         in_quotes(name), did_you_mean(name, known)));
   }
 

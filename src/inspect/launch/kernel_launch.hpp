@@ -67,6 +67,7 @@ struct Argument {
   std::string text{};  ///< As it was written.
   /// A number is converted to its parameter's type later. `nullptr` is the integer 0.
   std::variant<Buffer, std::int64_t, double, std::vector<Member>> value{};
+  bool is_float = false;  ///< C would call the real a `float`, which a template may deduce.
 };
 
 /// A `__constant__` or `__device__` variable, and what to fill the start of it with.

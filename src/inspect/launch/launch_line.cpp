@@ -180,6 +180,7 @@ Argument take_argument(Scanner& scanner, const Bindings& bindings, const std::st
                  take_null(scanner) ? Scalar{} : take_expression(scanner, bindings);
              value.is_real()) {
     argument.value = value.real;
+    argument.is_float = value.type == Scalar::Type::float32;
   } else {
     argument.value = value.integer;
   }
