@@ -136,7 +136,7 @@ class Compilation {
   std::size_t next_ = 0;
 };
 
-std::string names_of(const std::vector<const Signature*>& kernels, std::string Signature::*name) {
+std::string names_of(const std::vector<const Signature*>& kernels, std::string Signature::* name) {
   std::vector<std::string> names;
   for (const Signature* kernel : kernels) {
     if (names.size() < most_names_listed) names.push_back(kernel->*name);
