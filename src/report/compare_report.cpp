@@ -11,6 +11,7 @@
 #include "record/fleets.hpp"
 #include "record/roofs.hpp"
 #include "report/labels.hpp"
+#include "report/program_tables.hpp"
 
 namespace headroom {
 namespace {
@@ -34,13 +35,22 @@ std::string findings_text(const Run& run, const Terminal& terminal, std::size_t 
 }
 
 std::string changes_table(const Run& run, const Terminal& terminal) {
-  Table table({{""},
-               {"Before", Align::right},
-               {"After", Align::right},
-               {"Change", Align::right},
-               {"Noise", Align::right},
-               {"Clock", Align::right},
-               {"Verdict"}});
+  // A program's kernels can have very long names, so those come last.
+  const bool is_traced = !run.results.empty() && run.results.front().traced;
+  const auto arranged = [&]<class Cell>(std::vector<Cell> cells) {
+    if (is_traced) std::ranges::rotate(cells, cells.begin() + 1);
+    return cells;
+  };
+  Table table(arranged(std::vector<Column>{{""},
+                                           {"Before", Align::right},
+                                           {"After", Align::right},
+                                           {"Change", Align::right},
+                                           {"Noise", Align::right},
+                                           {"Clock", Align::right},
+                                           {"Verdict"}}));
+  const auto add_row = [&](std::vector<std::string> cells) {
+    table.add_row(arranged(std::move(cells)));
+  };
   std::map<std::string, std::size_t> counts;
   for (const Result& row : run.results) {
     const auto& compared = row.comparison;
@@ -48,15 +58,16 @@ std::string changes_table(const Run& run, const Terminal& terminal) {
                               : compared            ? name_of(compared->verdict)
                                                     : "new");
     ++counts[verdict];
+    const std::string label = row.traced ? traced_label(row) : subject_of(row);
     if (!compared) {
-      table.add_row({subject_of(row), "", to_text(row.seconds), "", "", "", verdict});
+      add_row({label, "", to_text(row.seconds), "", "", "", verdict});
       continue;
     }
     const bool has_clocks = row.clock && compared->baseline_clock;
-    table.add_row(
-        {subject_of(row), to_text(compared->baseline), to_text(row.seconds),
-         signed_percent(compared->change), compared->noise ? percent(*compared->noise) : "",
-         has_clocks ? signed_percent(*row.clock / *compared->baseline_clock - 1) : "", verdict});
+    add_row({label, to_text(compared->baseline), to_text(row.seconds),
+             signed_percent(compared->change), compared->noise ? percent(*compared->noise) : "",
+             has_clocks ? signed_percent(*row.clock / *compared->baseline_clock - 1) : "",
+             verdict});
   }
   if (table.empty()) return "";
   std::vector<std::string> totals;

@@ -36,15 +36,17 @@ TextCells kernel_cells(const Result& row) {
                   : row.impl};
 }
 
-TextCells gemm_cells(const Result& row) {
-  const GemmDetail& gemm = *row.traced->gemm;
+std::string gemm_label(const Result& row, const GemmDetail& gemm) {
   std::string type = row.problem.dtype == DType::tf32 ? "tf32" : gemm.input;
   if (gemm.output != gemm.input) type += " to " + gemm.output;
+  return fmt::format("{} {}{}", type, shape_label(row.problem),
+                     gemm.batch > 1 ? fmt::format(", batch {}", gemm.batch) : "");
+}
+
+TextCells gemm_cells(const Result& row) {
   return {row.flops ? to_text(*row.flops / row.seconds) : "",
           percent_if_known(row.fraction_of_limit),
-          std::string(row.bound ? name_of(*row.bound) : ""),
-          fmt::format("{} {}{}", type, shape_label(row.problem),
-                      gemm.batch > 1 ? fmt::format(", batch {}", gemm.batch) : "")};
+          std::string(row.bound ? name_of(*row.bound) : ""), gemm_label(row, *row.traced->gemm)};
 }
 
 TextCells transfer_cells(const Result& row) {
@@ -105,6 +107,12 @@ std::vector<ProgramTable> program_tables(const Run& run, std::size_t most) {
           transfer_cells)};
   std::erase_if(tables, [](const ProgramTable& table) { return table.rows.empty(); });
   return tables;
+}
+
+std::string traced_label(const Result& row) {
+  if (const auto& gemm = row.traced->gemm) return "GEMM " + gemm_label(row, *gemm);
+  if (!row.launch) return row.bytes ? row.impl + ", " + to_text(*row.bytes) : row.impl;
+  return row.impl + ", grid " + extent_text(row.launch->grid);
 }
 
 std::vector<TimePart> parts_of(const Timeline& timeline) {

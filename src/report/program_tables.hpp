@@ -22,6 +22,9 @@ struct ProgramTable {
 /// The kernels, the GEMMs and the transfers, each with at most `most` rows, if it has any.
 std::vector<ProgramTable> program_tables(const Run& run, std::size_t most);
 
+/// A traced row in one cell, with what tells it from others of its name.
+std::string traced_label(const Result& row);
+
 struct TimePart {
   const char* name;
   Seconds time;

@@ -66,4 +66,5 @@ holds linear.html "Where the time went"
 exits 0 explain "$recorded/h200_torch_training.json" --json training.json
 (($(wc -L <out) <= 100)) || fail "the report is wider than the terminal"
 exits 0 compare training.json training.json --json same.json
+holds out 'reduce_kernel<sum_functor>, grid '
 satisfies same.json 'all(.results[]; .comparison.change == 0)'
