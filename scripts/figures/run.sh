@@ -20,7 +20,7 @@ overhead '100 us kernels' time-kernels 3000 100000
 overhead '100 us kernels, each waited for' time-kernels 3000 100000 1
 overhead '10 us kernels' time-kernels 20000 10000
 overhead 'Empty kernels' time-kernels 50000 0
-overhead 'f32 GEMMs of 1280^3' time-gemms 2000 1280
+overhead 'f32 GEMMs of 1408^3' time-gemms 2000 1408
 overhead 'f32 GEMMs of 1280^3, each waited for' time-gemms 2000 1280 1
 CUBLASLT_LOG_LEVEL=1 overhead 'The same, without shapes' time-gemms 2000 1280 1
 overhead 'f32 GEMMs of 64^3' time-gemms 20000 64
