@@ -7,17 +7,20 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <ctime>
 #include <map>
 #include <mutex>
 #include <set>
 #include <utility>
 
+#include "inject/imports.hpp"
 #include "inject/libraries.hpp"
 #include "trace/gemm_log.hpp"
 
 namespace headroom::inject {
 namespace {
 
+constexpr std::string_view cublas_lt = "libcublasLt";
 constexpr int performance_trace = 2;
 
 struct LoggedCall {
@@ -43,7 +46,7 @@ void take_log(int /*level*/, const char* function, const char* message) {
 bool is_on_stack(const char* function) {
   std::array<void*, 64> frames{};
   const int depth = backtrace(frames.data(), frames.size());
-  for (void* library : loaded_libraries("libcublasLt")) {
+  for (void* library : loaded_libraries(cublas_lt)) {
     const auto* const start = static_cast<const char*>(dlsym(library, function));
     Dl_info unused{};
     void* entry = nullptr;
@@ -60,6 +63,13 @@ std::FILE* open_nowhere() {
   cookie_io_functions_t functions{};
   functions.write = [](void*, const char*, std::size_t size) { return static_cast<ssize_t>(size); };
   return fopencookie(nullptr, "w", functions);
+}
+
+/// cuBLASLt dates each line of its log with `localtime`, which looks for a new time zone file on
+/// every call. `localtime_r` does not, and that saves two fifths of the line's cost.
+std::tm* localtime_in_known_zone(const std::time_t* time) {
+  thread_local std::tm parts;
+  return localtime_r(time, &parts);
 }
 
 bool is_new(void* library) {
@@ -94,7 +104,7 @@ void watch_cublas() {
   static std::atomic<unsigned long long> loads_seen;
   const unsigned long long loads = count_of_loads();
   if (loads_seen.exchange(loads) == loads || user_wants_cublas_log()) return;
-  for (void* library : loaded_libraries("libcublasLt")) {
+  for (void* library : loaded_libraries(cublas_lt)) {
     if (!is_new(library)) continue;  // The program may since have set a logger of its own.
     int (*set_callback)(decltype(&take_log)) = Symbol{library, "cublasLtLoggerSetCallback"};
     int (*set_file)(std::FILE*) = Symbol{library, "cublasLtLoggerSetFile"};
@@ -102,6 +112,7 @@ void watch_cublas() {
     // A callback does not stop it from writing to standard output as well.
     static std::FILE* const nowhere = open_nowhere();
     if (!set_callback || !set_file || !set_mask || !nowhere) continue;
+    redirect_imports("localtime", reinterpret_cast<void*>(localtime_in_known_zone), cublas_lt);
     if (set_file(nowhere) == 0 && set_callback(take_log) == 0) set_mask(performance_trace);
   }
 }

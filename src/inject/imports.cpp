@@ -7,12 +7,15 @@
 #include <cstdint>
 #include <span>
 
+#include "inject/libraries.hpp"
+
 namespace headroom::inject {
 namespace {
 
 struct Redirection {
   std::string_view function;
   void* replacement;
+  std::string_view prefix;
 };
 
 const Elf64_Phdr* segment_of(const dl_phdr_info& library, Elf64_Word type) {
@@ -41,6 +44,7 @@ void write_slot(const dl_phdr_info& library, std::uintptr_t slot, void* value) {
 }
 
 void redirect_in(const dl_phdr_info& library, const Redirection& redirection) {
+  if (!file_name_begins(library.dlpi_name, redirection.prefix)) return;
   const Elf64_Phdr* const segment = segment_of(library, PT_DYNAMIC);
   // The loader turns the offsets in this table into addresses only if it can write to it.
   if (segment == nullptr || (segment->p_flags & PF_W) == 0) return;
@@ -56,8 +60,8 @@ void redirect_in(const dl_phdr_info& library, const Redirection& redirection) {
 
 }  // namespace
 
-void redirect_imports(std::string_view function, void* replacement) {
-  Redirection redirection{function, replacement};
+void redirect_imports(std::string_view function, void* replacement, std::string_view prefix) {
+  Redirection redirection{function, replacement, prefix};
   dl_iterate_phdr(
       [](dl_phdr_info* library, std::size_t, void* wanted) {
         redirect_in(*library, *static_cast<Redirection*>(wanted));

@@ -43,7 +43,7 @@ std::vector<void*> loaded_libraries(std::string_view prefix) {
       &paths);
   std::vector<void*> handles;
   for (const std::string& path : paths) {
-    if (!std::string_view(path).substr(path.rfind('/') + 1).starts_with(prefix)) continue;
+    if (!file_name_begins(path, prefix)) continue;
     if (void* handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD)) handles.push_back(handle);
   }
   return handles;

@@ -23,6 +23,10 @@ struct Symbol {
   }
 };
 
+inline bool file_name_begins(std::string_view path, std::string_view prefix) {
+  return path.substr(path.rfind('/') + 1).starts_with(prefix);
+}
+
 /// Handles to the libraries in this process whose file names begin so.
 std::vector<void*> loaded_libraries(std::string_view prefix);
 

@@ -32,6 +32,23 @@ holds err "CUPTI is in use already"
 exits 0 run -- ./fake profile
 holds err "tried to use CUPTI"
 
+# cuBLASLt's log keeps the local time, without looking up the zone for each line.
+c++ -xc++ - -shared -fPIC -o libcublasLt.so.13 <<'END'
+#include <cstdio>
+#include <cstdlib>
+#include <ctime>
+extern "C" int cublasLtLoggerSetFile() { return 0; }
+extern "C" int cublasLtLoggerSetCallback() { return 0; }
+extern "C" int cublasLtLoggerSetMask() {
+  const std::time_t midnight = 0;
+  const int hour = std::localtime(&midnight)->tm_hour;
+  setenv("TZ", "UTC-5", 1);
+  return std::printf("hours %d and %d\n", hour, std::localtime(&midnight)->tm_hour);
+}
+END
+exits 0 run -- env TZ=UTC-3 "LD_PRELOAD=$PWD/libcublasLt.so.13" ./fake exit
+holds out "hours 3 and 3"
+
 # A program that has no CUPTI of its own gets the first that loads, of those that Headroom offers.
 mkdir -p toolkit/lib64
 cp libcupti.so toolkit/lib64/libcupti.so.12
