@@ -25,12 +25,12 @@ std::string listed(const std::vector<std::string>& words) {
   return text;
 }
 
-std::string series_text(const Result& result) {
+std::string series_text(const Result& result, std::string_view noun) {
   const Problem& problem = result.problem;
   std::string text = result.impl.empty() ? "The " : fmt::format("The {} ", impl_label(result.impl));
   if (problem.dtype) text += fmt::format("{} ", name_of(*problem.dtype));
   if (problem.layout) text += fmt::format("{} ", name_of(*problem.layout));
-  text += problem.op == Op::custom ? "rate" : name_of(problem.op);
+  text += problem.op == Op::custom ? noun : name_of(problem.op);
   return result.set.empty() ? text : fmt::format("{} ({})", text, result.set);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "diagnose/row.hpp"
 
@@ -10,8 +11,8 @@ namespace headroom::diagnosis {
 /// "a, b and c". Needs at least one.
 std::string listed(const std::vector<std::string>& words);
 
-/// What a sweep is of: "The cuBLAS f16 nn gemm".
-std::string series_text(const Result& result);
+/// What a sweep is of: "The cuBLAS f16 nn gemm". `noun` stands in for a custom op's name.
+std::string series_text(const Result& result, std::string_view noun);
 
 /// "4096x1024x64"; a cube is "4096^3".
 std::string shape_text(const Shape& shape);

@@ -68,6 +68,14 @@ TEST(Pair, FivePercentOnAGpuIsARegressionAndFailsThatGate) {
   EXPECT_FALSE(compare_pair(baseline(), slowed(our_transpose, 1.05), 0.06).failure);
 }
 
+TEST(Pair, AUsersKernelIsNamedAsARow) {
+  auto before = baseline();
+  before.results[our_transpose].problem = {.op = Op::custom};
+  before.results[our_transpose].impl = "blur";
+  EXPECT_EQ(compare_pair(before, slowed(our_transpose, 1.1, before), 0.05).failure,
+            "The blur row is 10.0% slower");
+}
+
 TEST(Pair, ASpeedUpIsNoFinding) {
   const Compared compared = compare_pair(baseline(), slowed(vendor_gemm, 0.8), 0);
   EXPECT_THAT(verdicts(compared), ElementsAre("same", "same", "faster"));

@@ -39,7 +39,7 @@ std::string match_key(const Result& row) {
 
 std::string row_text(const Result& row) {
   const Shape& shape = row.problem.shape;
-  return series_text(row) + (shape.empty() ? "" : " at " + to_text(shape));
+  return series_text(row, "row") + (shape.empty() ? "" : " at " + to_text(shape));
 }
 
 double deviations_beyond_chance(std::size_t comparisons) {

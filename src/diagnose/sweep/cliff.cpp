@@ -161,7 +161,7 @@ Finding describe(const Cliff& cliff, const Sweep& sweep, const Row* first_of_run
   const bool recovers = main.after != nullptr && main.rows.size() > 1 &&
                         std::ranges::all_of(cliff.stretches, lies_before_the_end);
   finding.message = fmt::format(
-      "{} falls from {} to {}, {} ({}){}. {}", series_text(row.result), rate_at(main.level),
+      "{} falls from {} to {}, {} ({}){}. {}", series_text(row.result, "rate"), rate_at(main.level),
       low == high
           ? low
           : fmt::format("{}-{}",
