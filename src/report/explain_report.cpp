@@ -12,6 +12,7 @@
 #include "record/races.hpp"
 #include "record/sweeps.hpp"
 #include "report/device_report.hpp"
+#include "report/kernel_facts.hpp"
 #include "report/kernel_report.hpp"
 #include "report/labels.hpp"
 #include "report/program_report.hpp"
@@ -161,7 +162,7 @@ std::string explain_report(const Run& run, const Terminal& terminal) {
   if (run.trace) return program_report(run, terminal);
   if (run.results.empty()) return ceilings_report(run, terminal);
   const Result& first = run.results.front();
-  if (first.inspection) return kernel_report(run, terminal);
+  if (has_kernels(run)) return kernel_report(run, terminal);
   const std::string rows = run.results.size() == 1
                                ? device_heading(run.devices[first.device], terminal) +
                                      arithmetic_section(first, terminal)
