@@ -2,6 +2,7 @@
 # `headroom compare` as a CI job would call it: exit statuses, messages and files.
 set -euo pipefail
 headroom=$1
+kernels=$(realpath "$(dirname "$0")/../recorded/h100_cases.json")
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 cd "$folder"
@@ -37,6 +38,29 @@ expect 0 '"verdict": ?"faster"' fleet/c.json fleet/a.json --json -
 expect 0 ',slower$' fleet/a.json fleet/c.json --csv -
 expect 0 'three cuda \(GPU, fleet/c.json\)' fleet
 expect 1 '1 device is too slow' fleet/*.json --fail-slower 10% --json saved.json
+
+# usage: convert NAME LINE...
+convert() {
+  printf '%s\n' "${@:2}" | "$headroom" explain - --gpu 'H100 SXM' --json "$1.json" >/dev/null
+}
+convert two 'bytes,us' 1e8,50 2e8,100
+convert one 'bytes,us' 1e8,50
+convert swapped 'bytes,us' 2e8,100 1e8,50
+convert three 'bytes,us' 5e7,25 1e8,90 2e8,100
+expect 0 ' 2 same\.' two.json swapped.json --fail-slower 5%
+expect 1 'The row at 100.0 MB is 80.0% slower' two.json three.json --fail-slower 5%
+expect 1 'The row at 100.0 MB is 80.0% slower' one.json three.json --fail-slower 5%
+expect 0 'Outliers: 0' two.json swapped.json two.json swapped.json --fail-slower 5%
+convert rated 'GB/s,us' 2000,50 2000,100
+convert rounded 'GB/s,us' 1670,120 1990,50.4
+expect 1 ' 1 same, 1 slower' rated.json rounded.json --fail-slower 5%
+convert repeated 'GB/s,us' 2000.00000001,50 2000,50
+convert again 'GB/s,us' 2000,50 2000,50
+expect 0 ' 2 same\.' repeated.json again.json
+
+expect 0 same "$kernels" "$kernels" --json kernels.json
+"$headroom" explain kernels.json >output
+grep -q 'bank-conflicts' output
 
 expect 2 'needs two runs' fleet/a.json
 expect 2 'no .json file' empty

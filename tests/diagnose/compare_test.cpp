@@ -72,6 +72,7 @@ TEST(Pair, AUsersKernelIsNamedAsARow) {
   auto before = baseline();
   before.results[our_transpose].problem = {.op = Op::custom};
   before.results[our_transpose].impl = "blur";
+  before.results[our_transpose].launch.emplace();
   EXPECT_EQ(compare_pair(before, slowed(our_transpose, 1.1, before), 0.05).failure,
             "The blur row is 10.0% slower");
 }

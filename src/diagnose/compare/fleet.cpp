@@ -7,6 +7,7 @@
 
 #include "diagnose/compare/compare.hpp"
 #include "diagnose/compare/outlier.hpp"
+#include "diagnose/compare/row_keys.hpp"
 #include "diagnose/compare/rows.hpp"
 #include "headroom/error.hpp"
 #include "model/format.hpp"
@@ -35,7 +36,7 @@ struct Measure {
   std::vector<Reading> readings{};
 };
 
-/// Ceilings by their names, and rows by their `match_key`.
+/// Ceilings by their names, and rows by their keys.
 using Measures = std::map<std::string, Measure, std::less<>>;
 
 Resource resource_of(DataPath path) {
@@ -161,6 +162,10 @@ DeviceRecord typical_device(const Run& fleet, const std::vector<std::size_t>& de
 /// Returns whether any measure had enough readings.
 bool compare_model(Run& fleet, const Model& model,
                    const std::vector<std::vector<std::size_t>>& rows_of_device) {
+  RowKeys keys;
+  for (const std::size_t device : model.devices) {
+    for (const std::size_t index : rows_of_device[device]) keys.learn(fleet.results[index], device);
+  }
   Measures measures;
   std::map<std::size_t, Suspect> suspects;
   for (const std::size_t device : model.devices) {
@@ -168,7 +173,7 @@ bool compare_model(Run& fleet, const Model& model,
     for (const std::size_t index : rows_of_device[device]) {
       const Result& row = fleet.results[index];
       if (row.verified == false) suspects[device].wrong_rows.push_back(index);
-      Measure& measure = measures[match_key(row)];
+      Measure& measure = measures[keys.key_of(row)];
       measure.resource = resource_of(row);
       measure.readings.push_back({device, row.seconds.value, row.clock, index});
     }

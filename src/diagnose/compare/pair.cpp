@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "diagnose/compare/compare.hpp"
+#include "diagnose/compare/row_keys.hpp"
 #include "diagnose/compare/rows.hpp"
 #include "headroom/error.hpp"
 #include "model/format.hpp"
@@ -33,8 +34,11 @@ struct Setting {
 
 /// For each row of `after`. A row that a run repeats is matched in order.
 std::vector<Match> match_rows(const Run& before, const Run& after) {
-  const auto key = [](const Result& row) {
-    return fmt::format("{} {}", row.device, match_key(row));
+  RowKeys keys;
+  for (const Result& row : before.results) keys.learn(row, 0);
+  for (const Result& row : after.results) keys.learn(row, 1);
+  const auto key = [&](const Result& row) {
+    return fmt::format("{} {}", row.device, keys.key_of(row));
   };
   std::unordered_map<std::string, std::vector<const Result*>> waiting;
   for (std::size_t i = before.results.size(); i-- > 0;) {

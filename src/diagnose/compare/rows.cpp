@@ -1,43 +1,26 @@
 #include "diagnose/compare/rows.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "diagnose/wording.hpp"
-#include "headroom/trace.hpp"
 #include "model/format.hpp"
 #include "model/statistics.hpp"
+#include "record/sweeps.hpp"
 
 namespace headroom::diagnosis {
-namespace {
 
-/// What else tells the rows of a traced program apart.
-std::string traced_key(const Result& row) {
-  if (!row.traced) return "";
-  if (const auto& gemm = row.traced->gemm) {
-    return fmt::format("\n{} {} {}", gemm->input, gemm->output, gemm->batch);
-  }
-  if (!row.launch) return "\n" + to_text(row.bytes.value_or(Bytes{}));
-  const auto& [grid, block, registers, shared_memory] = *row.launch;
-  return "\n" + to_text(Shape{grid[0], grid[1], grid[2], block[0], block[1], block[2]});
-}
-
-}  // namespace
-
-std::string match_key(const Result& row) {
-  const auto code = [](const auto& value) { return value ? static_cast<int>(*value) : -1; };
-  const Problem& problem = row.problem;
-  // A known op's kernel is the implementation's choice; a custom row has no other name.
-  return fmt::format("{} {} {} {} {} {} {} {}\n{}{}", name_of(problem.op), code(problem.dtype),
-                     code(problem.accumulate), code(problem.layout), to_text(problem.shape),
-                     name_of(problem.fill), code(row.timing), row.impl,
-                     problem.op == Op::custom ? row.kernel : "",
-                     row.inspection ? "\n" + row.set : traced_key(row));
+bool is_sized_by_its_work(const Result& row) {
+  // A profiled kernel's work is counted, and changes with its code.
+  return row.problem.shape.empty() && (row.bytes || row.flops) && !is_bare_rate(row) &&
+         !row.launch && !row.inspection && !row.traced;
 }
 
 std::string row_text(const Result& row) {
+  if (is_sized_by_its_work(row)) {
+    return series_text(row, "row") + " at " +
+           (row.bytes ? to_text(*row.bytes) : to_text(*row.flops));
+  }
   const Shape& shape = row.problem.shape;
   return series_text(row, "row") + (shape.empty() ? "" : " at " + to_text(shape));
 }

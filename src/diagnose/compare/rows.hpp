@@ -9,8 +9,8 @@
 // What the two kinds of comparison ask of a row.
 namespace headroom::diagnosis {
 
-/// Equal for rows that did the same work in the same way.
-std::string match_key(const Result& row);
+/// Whether its bytes or operations stand in for a shape.
+bool is_sized_by_its_work(const Result& row);
 
 /// "The cublas f16 nn gemm at 4096x4096x4096".
 std::string row_text(const Result& row);
