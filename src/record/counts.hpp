@@ -61,6 +61,7 @@ enum class Count {
   shared_atomic_requests,
   passes_per_shared_atomic,
   shared_atomic_collisions,
+  looped_atomic_requests,  ///< Shared ones whose arithmetic and retries are in no count.
 };
 constexpr auto spellings(Count) {
   return std::array{"fp64_instructions",
@@ -108,7 +109,8 @@ constexpr auto spellings(Count) {
                     "hottest_atomics",
                     "shared_atomic_requests",
                     "passes_per_shared_atomic",
-                    "shared_atomic_collisions"};
+                    "shared_atomic_collisions",
+                    "looped_atomic_requests"};
 }
 
 /// Zero where it is absent: a ratio with no requests, or work of a kind that was not done.

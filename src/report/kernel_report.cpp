@@ -8,6 +8,7 @@
 
 #include "model/format.hpp"
 #include "model/text.hpp"
+#include "record/counts.hpp"
 #include "record/sweeps.hpp"
 #include "report/device_report.hpp"
 #include "report/kernel_facts.hpp"
@@ -183,6 +184,21 @@ std::string uncounted_note(const Run& run, const Terminal& terminal) {
               terminal, "Not counted: ");
 }
 
+std::string retries_note(const Run& run, const Terminal& terminal) {
+  std::set<std::string> places;
+  for (const Result& row : run.results) {
+    for (const auto& [source, number, counts] : row.inspection->lines) {
+      if (count_of(counts, Count::looped_atomic_requests) > 0 && source < run.sources.size())
+        places.insert(fmt::format("{}:{}", file_name(run.sources[source].path), number));
+    }
+  }
+  if (places.empty()) return "";
+  return "\n" + wrap(fmt::format("the arithmetic and the retries of the atomics at {}. In shared "
+                                 "memory, all but 32-bit integers take a compare-and-swap loop.",
+                                 joined({places.begin(), places.end()}, ", ")),
+                     terminal, "Not counted: ");
+}
+
 }  // namespace
 
 std::string kernel_report(const Run& run, const Terminal& terminal) {
@@ -199,7 +215,8 @@ std::string kernel_report(const Run& run, const Terminal& terminal) {
     const Result& row = findings.empty() ? first : *findings.front().row;
     text += facts_section(run, row, terminal) + listing_section(run, row, terminal);
   }
-  return text + uncounted_note(run, terminal) + render_notes(run.notes, terminal);
+  return text + uncounted_note(run, terminal) + retries_note(run, terminal) +
+         render_notes(run.notes, terminal);
 }
 
 }  // namespace headroom

@@ -22,10 +22,14 @@ counts 6 '.shared_load_requests == 8 and .passes_per_shared_load == 4'
 counts 7 '.load_requests == 16 and .shared_load_requests == 8 and .passes_per_constant_load == 4'
 counts 8 '.fp32_flops == 128000 and .active_lanes < 9'
 counts 9 '.shared_atomic_collisions == 16 and .hottest_atomics == 32'
+counts 9 '.looped_atomic_requests == null'
 counts 10 '.tensor_flops == 8 * 8192 and .distinct_load_bytes == 512 and .distinct_store_bytes == 1024'
 counts 10 '.sectors_per_load == 8 and .sectors_per_store == 8'
 counts 11 '.distinct_load_bytes == 256 and .constant_requests >= 4'
 counts 12 '.local_requests > 0'
+
+exits 0 kernel "$samples/../cases/hot_shared.cu" --set n=1024 --json -
+satisfies out '.results | all(.counts.looped_atomic_requests == 32)'
 
 cat >sized.cu <<'END'
 // headroom: k<<<4, BLOCK>>>(float[BLOCK]) --set n=2 --flops n

@@ -119,6 +119,31 @@ TEST(Ptx, AnInstructionThatCannotBeCountedIsReportedOnlyIfItRuns) {
   EXPECT_EQ(tally.uncounted[0].second, "tex.2d.v4.f32.f32");
 }
 
+TEST(Ptx, AtomicsThatSharedMemoryLacksAreCountedAsLoops) {
+  // Every probe of one space saw three requests.
+  const auto looped = [](const std::string& opcode, Space space) {
+    const Module module = kernel_of(opcode + " %r1, [%rd1], %r2;");
+    const Instrumented copy = instrument(module, {{"k", 64}}, parse_module(""));
+    const Probed& probed = copy.kernels.at("k");
+    Readings readings{.counters = std::vector<Word>(copy.counters)};
+    for (const Site& site : probed.sites) {
+      readings.counters[site.stretch + warps_counter] = 3;
+      readings.counters[site.counter + calls_counter] = 3;
+      if (site.space == space) readings.counters[site.counter + requests_counter] = 3;
+    }
+    Tally tally;
+    add_readings(tally, probed, readings, {});
+    return count_of(tally.totals, Count::looped_atomic_requests);
+  };
+  // As nvdisasm shows them, from sm_75 to sm_120.
+  for (const std::string kind : {"add.f32", "add.f64", "add.noftz.f16x2", "max.u64", "cas.b16"})
+    EXPECT_EQ(looped("atom.shared." + kind, Space::shared), 3) << kind;
+  for (const std::string kind : {"add.u32", "min.s32", "exch.b64", "cas.b64"})
+    EXPECT_EQ(looped("atom.shared." + kind, Space::shared), 0) << kind;
+  EXPECT_EQ(looped("atom.add.f32", Space::shared), 3);
+  EXPECT_EQ(looped("atom.add.f32", Space::global), 0);
+}
+
 TEST(Ptx, NeighbouringSharedLoadsAreJoinedOnlyWhenSurelyAligned) {
   const std::string loads =
       "ld.shared.f32 %f1, [%r3]; ld.shared.f32 %f2, [%r3+4];"

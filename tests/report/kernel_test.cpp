@@ -80,6 +80,18 @@ TEST(KernelReport, LeadsWithTheFirstFindingAndQuotesItsLine) {
   EXPECT_THAT(page_of(run), AllOf(HasSubstr("// &#60;b&#62;"), Not(HasSubstr("// <b>"))));
 }
 
+TEST(KernelReport, SaysWhichLinesRetriesAreNotCounted) {
+  auto run = run_without_rows();
+  Inspection inspection = tile_inspection("sum");
+  add_kernel(run, "plain", 200, tile_inspection("plain"));
+  EXPECT_THAT(kernel_report(run, {}), Not(HasSubstr("retries")));
+  inspection.lines[0].counts["looped_atomic_requests"] = 8;
+  add_kernel(run, "sum", 200, inspection);
+  EXPECT_THAT(kernel_report(run, {.width = 200}),
+              HasSubstr("the retries of the atomics at tile.cu:6. "));
+  EXPECT_THAT(page_of(run), HasSubstr("retries not counted"));
+}
+
 TEST(KernelReport, DoesNotRankACopyAboveATranspose) {
   auto run = run_without_rows();
   add_kernel(run, "naive", 400, tile_inspection("naive"));

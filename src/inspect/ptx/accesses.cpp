@@ -55,9 +55,12 @@ std::optional<Access> atomic_access(const Instruction& instruction, Access acces
   access.direction = Direction::atomic;
   // Shared memory counts the lanes of an increment. For one global address, the assembler has the
   // warp reduce its integers first.
-  access.merges = is_integer && !instruction.has("cas") && !instruction.has("exch") &&
+  const bool swaps = instruction.has("cas") || instruction.has("exch");
+  access.merges = is_integer && !swaps &&
                   (access.space != Space::shared ||
                    (instruction.has("add") && instruction.operand(address + 1) == "1"));
+  // Shared memory itself computes only on 32-bit integers, and swaps only whole words.
+  access.loops = swaps ? access.bytes < 4 : !is_integer || access.bytes > 4;
   return at(instruction.operand(address), access);
 }
 

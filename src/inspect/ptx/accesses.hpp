@@ -32,6 +32,7 @@ struct Access {
   bool merges = false;            ///< See ProbeFlag.
   bool may_widen = false;         ///< The assembler can join it to its neighbours.
   bool is_joined = false;
+  bool loops = false;  ///< An atomic that the assembler makes a compare-and-swap loop.
   std::optional<WarpTile> tile{};
 };
 

@@ -16,6 +16,7 @@ struct Traffic {
   double units = 0;
   double needed = 0;
   double collisions = 0;
+  double looped = 0;
 };
 
 /// The sums for one line, or for the kernel.
@@ -78,6 +79,7 @@ void put_traffic(Counts& counts, Sums& sums) {
   put_kind(
       update, shared_atomic_requests,
       {{passes_per_shared_atomic, update.units}, {shared_atomic_collisions, update.collisions}});
+  put(counts, looped_atomic_requests, std::round(update.looped));
 
   const Traffic local = of(Space::local, Direction::load);
   put_kind(local, local_requests, {{sectors_per_local_access, local.units}});
@@ -146,6 +148,7 @@ class Adder {
       traffic.needed +=
           scaled(site.is_tile && site.space == Space::global ? units_counter : needed_counter);
       traffic.collisions += scaled(collisions_counter);
+      if (site.loops) traffic.looped += scaled(requests_counter);
       if (site.space != Space::constant) sums->effort.essential += scaled(requests_counter);
     }
   }
