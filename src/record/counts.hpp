@@ -61,7 +61,7 @@ enum class Count {
   shared_atomic_requests,
   passes_per_shared_atomic,
   shared_atomic_collisions,
-  looped_atomic_requests,  ///< Shared ones whose arithmetic and retries are in no count.
+  looped_atomic_requests,  ///< In either memory. Their arithmetic and retries are in no count.
 };
 constexpr auto spellings(Count) {
   return std::array{"fp64_instructions",

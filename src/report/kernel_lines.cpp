@@ -53,7 +53,9 @@ std::vector<Remark> remarks_on(const Counts& counts, bool has_run) {
                                 : what,
                        collides});
   }
-  if (count(looped_atomic_requests) > 0) remarks.push_back({"retries not counted"});
+  if (count(looped_atomic_requests) > 0) {
+    remarks.push_back({"a compare-and-swap loop, whose arithmetic and retries are not counted"});
+  }
   if (count(local_requests) > 0 || (!has_run && count(local_instructions) > 0)) {
     remarks.push_back({"local memory", true});
   }

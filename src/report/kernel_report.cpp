@@ -185,17 +185,19 @@ std::string uncounted_note(const Run& run, const Terminal& terminal) {
 }
 
 std::string retries_note(const Run& run, const Terminal& terminal) {
-  std::set<std::string> places;
+  std::set<std::pair<std::string_view, int>> lines;
   for (const Result& row : run.results) {
     for (const auto& [source, number, counts] : row.inspection->lines) {
       if (count_of(counts, Count::looped_atomic_requests) > 0 && source < run.sources.size())
-        places.insert(fmt::format("{}:{}", file_name(run.sources[source].path), number));
+        lines.emplace(file_name(run.sources[source].path), number);
     }
   }
-  if (places.empty()) return "";
-  return "\n" + wrap(fmt::format("the arithmetic and the retries of the atomics at {}. In shared "
-                                 "memory, all but 32-bit integers take a compare-and-swap loop.",
-                                 joined({places.begin(), places.end()}, ", ")),
+  if (lines.empty()) return "";
+  std::vector<std::string> places;
+  places.reserve(lines.size());
+  for (const auto& [file, number] : lines) places.push_back(fmt::format("{}:{}", file, number));
+  return "\n" + wrap("the arithmetic and the retries of the atomics at " + joined(places, ", ") +
+                         ". Each is a compare-and-swap loop.",
                      terminal, "Not counted: ");
 }
 

@@ -119,7 +119,7 @@ TEST(Ptx, AnInstructionThatCannotBeCountedIsReportedOnlyIfItRuns) {
   EXPECT_EQ(tally.uncounted[0].second, "tex.2d.v4.f32.f32");
 }
 
-TEST(Ptx, AtomicsThatSharedMemoryLacksAreCountedAsLoops) {
+TEST(Ptx, AtomicsThatAMemoryLacksAreCountedAsLoops) {
   // Every probe of one space saw three requests.
   const auto looped = [](const std::string& opcode, Space space) {
     const Module module = kernel_of(opcode + " %r1, [%rd1], %r2;");
@@ -142,6 +142,8 @@ TEST(Ptx, AtomicsThatSharedMemoryLacksAreCountedAsLoops) {
     EXPECT_EQ(looped("atom.shared." + kind, Space::shared), 0) << kind;
   EXPECT_EQ(looped("atom.add.f32", Space::shared), 3);
   EXPECT_EQ(looped("atom.add.f32", Space::global), 0);
+  EXPECT_EQ(looped("atom.add.noftz.f16", Space::global), 3);
+  EXPECT_EQ(looped("atom.add.noftz.f16x2", Space::global), 0);
 }
 
 TEST(Ptx, NeighbouringSharedLoadsAreJoinedOnlyWhenSurelyAligned) {

@@ -89,7 +89,7 @@ TEST(KernelReport, SaysWhichLinesRetriesAreNotCounted) {
   add_kernel(run, "sum", 200, inspection);
   EXPECT_THAT(kernel_report(run, {.width = 200}),
               HasSubstr("the retries of the atomics at tile.cu:6. "));
-  EXPECT_THAT(page_of(run), HasSubstr("retries not counted"));
+  EXPECT_THAT(page_of(run), HasSubstr("retries are not counted"));
 }
 
 TEST(KernelReport, DoesNotRankACopyAboveATranspose) {

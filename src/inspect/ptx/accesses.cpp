@@ -59,8 +59,8 @@ std::optional<Access> atomic_access(const Instruction& instruction, Access acces
   access.merges = is_integer && !swaps &&
                   (access.space != Space::shared ||
                    (instruction.has("add") && instruction.operand(address + 1) == "1"));
-  // Shared memory itself computes only on 32-bit integers, and swaps only whole words.
-  access.loops = swaps ? access.bytes < 4 : !is_integer || access.bytes > 4;
+  // Shared memory itself computes only on 32-bit integers.
+  access.loops_if_shared = !swaps && (!is_integer || access.bytes > 4);
   return at(instruction.operand(address), access);
 }
 
@@ -138,6 +138,11 @@ std::optional<Access> access_of(const Instruction& instruction) {
   }
   if (name == "wmma" && !instruction.has("mma")) return tile_access(instruction, access);
   return std::nullopt;
+}
+
+bool loops_in(Space space, const Access& access) {
+  return access.direction == Direction::atomic &&
+         (access.bytes < 4 || (space == Space::shared && access.loops_if_shared));
 }
 
 Access as_made_in(Space space, Access access) {

@@ -32,12 +32,15 @@ struct Access {
   bool merges = false;            ///< See ProbeFlag.
   bool may_widen = false;         ///< The assembler can join it to its neighbours.
   bool is_joined = false;
-  bool loops = false;  ///< An atomic that the assembler makes a compare-and-swap loop.
+  bool loops_if_shared = false;  ///< See `loops_in`.
   std::optional<WarpTile> tile{};
 };
 
 /// Only loads of operands from shared memory take a tile in pieces of 16 bytes.
 Access as_made_in(Space space, Access access);
+
+/// Whether it is an atomic that this memory lacks, which becomes a compare-and-swap loop.
+bool loops_in(Space space, const Access& access);
 
 /// Absent for an instruction that touches no memory, or whose addresses cannot be followed.
 std::optional<Access> access_of(const Instruction& instruction);

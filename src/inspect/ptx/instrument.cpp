@@ -162,7 +162,7 @@ class Instrumenter {
       for (int round = 0; 32 * round < pieces; ++round) {
         const unsigned site = take_counters(site_counters);
         probed.sites.push_back({site, stretch.counter, instruction.place, space, access.direction,
-                                made.tile.has_value(), mark, made.loops});
+                                made.tile.has_value(), mark, loops_in(space, made)});
         edits_[instruction.offset].text += probe_text(function, made, instruction.guard,
                                                       {space, site, flags, round, has_clusters_});
       }

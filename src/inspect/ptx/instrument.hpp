@@ -29,7 +29,7 @@ struct Site {
   Direction direction = Direction::load;
   bool is_tile = false;  ///< Then its pattern is the instruction's, and not the user's.
   unsigned mark = 0;     ///< Lines share the last mark if there are too many.
-  bool loops = false;    ///< See Access. How often depends on timing, which the probes change.
+  bool loops = false;    ///< See `loops_in`. How often depends on timing, which the probes change.
 };
 
 struct Probed {

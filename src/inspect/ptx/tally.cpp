@@ -79,7 +79,7 @@ void put_traffic(Counts& counts, Sums& sums) {
   put_kind(
       update, shared_atomic_requests,
       {{passes_per_shared_atomic, update.units}, {shared_atomic_collisions, update.collisions}});
-  put(counts, looped_atomic_requests, std::round(update.looped));
+  put(counts, looped_atomic_requests, std::round(atomic.looped + update.looped));
 
   const Traffic local = of(Space::local, Direction::load);
   put_kind(local, local_requests, {{sectors_per_local_access, local.units}});
