@@ -29,8 +29,9 @@ void add_cost(std::vector<Remark>& remarks, const std::string& what, double each
                      is_waste});
 }
 
-std::vector<Remark> remarks_on(const Counts& counts, bool has_run) {
+std::vector<Remark> remarks_on(const Counts& counts, const Result& row) {
   using enum Count;
+  const bool has_run = row.seconds > Seconds{0};
   const auto count = [&](Count name) { return count_of(counts, name); };
   std::vector<Remark> remarks;
   for (std::string& kind : arithmetic_of(counts)) remarks.push_back({std::move(kind)});
@@ -56,7 +57,9 @@ std::vector<Remark> remarks_on(const Counts& counts, bool has_run) {
   if (count(looped_atomic_requests) > 0) {
     remarks.push_back({"a compare-and-swap loop, whose arithmetic and retries are not counted"});
   }
-  if (count(local_requests) > 0 || (!has_run && count(local_instructions) > 0)) {
+  // The assembler keeps some of PTX's local arrays in registers.
+  const bool may_use_local = !has_run && row.inspection->compiled.local_memory > Bytes{0};
+  if (count(local_requests) > 0 || (may_use_local && count(local_instructions) > 0)) {
     remarks.push_back({"local memory", true});
   }
   if (!has_run && count(fp64_instructions) > 0) remarks.push_back({"FP64"});
@@ -74,7 +77,7 @@ std::vector<AnnotatedLine> annotated_lines(const Run& run, const Result& row) {
   const double total = count_of(row.inspection->counts, Count::warp_instructions);
   for (const auto& [source, number, counts] : row.inspection->lines) {
     AnnotatedLine line{.share = total > 0 ? count_of(counts, Count::warp_instructions) / total : 0,
-                       .remarks = remarks_on(counts, row.seconds > Seconds{0})};
+                       .remarks = remarks_on(counts, row)};
     if (line.share > 0 || !line.remarks.empty()) by_place[{source, number}] = std::move(line);
   }
   for (const Finding& finding : row.findings) {

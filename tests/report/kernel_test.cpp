@@ -92,6 +92,18 @@ TEST(KernelReport, SaysWhichLinesRetriesAreNotCounted) {
   EXPECT_THAT(page_of(run), HasSubstr("retries are not counted"));
 }
 
+TEST(KernelReport, AnArrayThatStaysInRegistersIsNotCalledLocal) {
+  const auto report_with = [](Bytes local_memory) {
+    auto run = run_without_rows();
+    Inspection inspection{.compiled = {.local_memory = local_memory},
+                          .lines = {{0, 6, {{"local_instructions", 17}}}}};
+    add_kernel(run, "sum", 1, inspection).seconds = {};
+    return kernel_report(run, {});
+  };
+  EXPECT_THAT(report_with(Bytes{256}), HasSubstr("= local memory"));
+  EXPECT_THAT(report_with(Bytes{0}), Not(HasSubstr("= local memory")));
+}
+
 TEST(KernelReport, DoesNotRankACopyAboveATranspose) {
   auto run = run_without_rows();
   add_kernel(run, "naive", 400, tile_inspection("naive"));
