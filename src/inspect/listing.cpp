@@ -12,15 +12,27 @@
 namespace headroom::inspect {
 namespace {
 
+bool opens_a_template(std::string_view head) {
+  constexpr std::string_view keyword = "template";
+  for (std::size_t at = 0; (at = head.find(keyword, at)) != std::string_view::npos;) {
+    at += keyword.size();
+    if (trimmed(head.substr(at)).starts_with('<')) return true;
+  }
+  return false;
+}
+
 /// A template that nothing instantiates leaves no trace in PTX, so it is looked for in the text.
 std::set<std::string> template_names(const Program& program) {
-  const std::string text = read_file(program.path);
+  std::string text = read_file(program.path);
+  ptx::blank_comments(text);
   std::set<std::string> names;
   for (std::size_t at = 0; (at = text.find("__global__", at)) != std::string::npos; ++at) {
     const std::size_t start = text.find_last_of(";}", at) + 1;
-    if (!contains(std::string_view(text).substr(start, at - start), "template")) continue;
+    if (!opens_a_template(std::string_view(text).substr(start, at - start))) continue;
     for (std::size_t open = at; (open = text.find('(', open + 1)) != std::string::npos;) {
-      const auto words = ptx::names_in(std::string_view(text).substr(at, open - at));
+      const std::string_view lead = trimmed(std::string_view(text).substr(at, open - at));
+      if (lead.ends_with('>')) break;  // A specialisation, which is in the PTX.
+      const auto words = ptx::names_in(lead);
       if (words.back().starts_with("__")) continue;  // An attribute, such as __launch_bounds__.
       const auto is_it = [&](const Signature& kernel) {
         return kernel.instance != kernel.name && kernel.answers_to(words.back());

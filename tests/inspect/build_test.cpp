@@ -141,6 +141,18 @@ TEST_F(Compiling, AListingOffersALineForEachKernel) {
                     HasSubstr("unused, a template")));
 }
 
+TEST_F(Compiling, AListingHasOnlyRealKernelsInBlocksThatTheyAllow) {
+  const Build result = built("real.cu", R"(
+    // From a template <of sorts>: this __global__ function (below) is slow.
+    __global__ void __launch_bounds__(128) plain(float* a) {}
+    template <class T> __global__ void fill(T* a) {}
+    template __global__ void fill<float>(float*);
+    template <> __global__ void fill<double>(double* a) {})");
+  EXPECT_THAT(kernel_listing(result.program),
+              AllOf(HasSubstr("plain<<<(n + 127) / 128, 128>>>"), HasSubstr("fill<float><<<"),
+                    HasSubstr("fill<double><<<"), testing::Not(HasSubstr("a template"))));
+}
+
 TEST_F(Compiling, AListingKeepsATemplateThatIsNamedLikeAPlainKernel) {
   const Build result = built("alike.cu", R"(
     namespace ns { template <class T> __global__ void scale(T* a) {} }

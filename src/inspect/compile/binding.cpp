@@ -137,18 +137,6 @@ void require_within(const char* what, const std::array<std::int64_t, 3>& sizes,
   }
 }
 
-/// The threads in a block that `__launch_bounds__` allows.
-double bounded_threads(const ptx::Function& kernel, double otherwise) {
-  const std::size_t at = kernel.attributes.find(".maxntid");
-  if (at == std::string_view::npos) return otherwise;
-  const std::string_view rest = kernel.attributes.substr(at + sizeof ".maxntid");
-  double threads = 1;
-  for (const auto size : split(rest.substr(0, rest.find('.')), ',')) {
-    threads *= static_cast<double>(ptx::integer_in(size).value_or(1));
-  }
-  return threads;
-}
-
 }  // namespace
 
 BoundArguments bind_arguments(const KernelLaunch& launch, const Signature& signature) {
@@ -177,7 +165,7 @@ void require_legal(const LaunchShape& shape, const ptx::Function& kernel, const 
   require_within("grid", shape.grid, {2147483647, 65535, 65535});
   require_within("block", shape.block, {most_threads, most_threads, 64});
   const double threads = threads_per_block(shape);
-  if (const double most = bounded_threads(kernel, most_threads); threads > most) {
+  if (const double most = kernel.most_threads(most_threads); threads > most) {
     throw InputError(fmt::format(
         "the block {} has {} threads, but {} at most {}", extent_text(shape.block), threads,
         most < most_threads ? "the kernel's __launch_bounds__ allow" : "a block can have", most));

@@ -120,6 +120,8 @@ std::string demangled(const std::string& symbol) {
 
 Signature signature_of(const ptx::Function& kernel) {
   Signature signature{.symbol = std::string(kernel.name)};
+  signature.starter_threads =
+      std::min(signature.starter_threads, kernel.most_threads(signature.starter_threads));
   signature.instance = signature.declared = demangled(signature.symbol);
   std::vector<std::string> types = take_parameters(signature.instance);
   signature.name = signature.instance.substr(0, signature.instance.find('<'));
@@ -138,7 +140,8 @@ bool Signature::answers_to(std::string_view called) const {
 std::string Signature::starter_line() const {
   std::vector<std::string> arguments;
   std::ranges::transform(parameters, std::back_inserter(arguments), starter_argument);
-  return fmt::format("{}<<<(n + 255) / 256, 256>>>({})", instance, joined(arguments, ", "));
+  return fmt::format("{0}<<<(n + {1}) / {2}, {2}>>>({3})", instance, starter_threads - 1,
+                     starter_threads, joined(arguments, ", "));
 }
 
 }  // namespace headroom::inspect

@@ -27,6 +27,17 @@ std::vector<std::string_view> Instruction::sources() const {
 
 std::string Instruction::spelling() const { return joined({opcode.begin(), opcode.end()}, "."); }
 
+double Function::most_threads(double otherwise) const {
+  const std::size_t at = attributes.find(".maxntid");
+  if (at == std::string_view::npos) return otherwise;
+  const std::string_view rest = attributes.substr(at + sizeof ".maxntid");
+  double threads = 1;
+  for (const auto size : split(rest.substr(0, rest.find('.')), ',')) {
+    threads *= static_cast<double>(integer_in(size).value_or(1));
+  }
+  return threads;
+}
+
 int Function::register_bits(std::string_view operand) const {
   if (const auto found = registers.find(operand); found != registers.end()) return found->second;
   const std::size_t stem = operand.find_last_not_of("0123456789") + 1;

@@ -58,6 +58,8 @@ struct Function {
 
   /// 1 for a predicate; 0 for anything that is not a register.
   int register_bits(std::string_view operand) const;
+  /// The threads in a block that `__launch_bounds__` allows.
+  double most_threads(double otherwise) const;
 };
 
 struct Variable {
@@ -79,6 +81,9 @@ struct Module {
   /// The kernel, then every function that it may call.
   std::vector<const Function*> reached_from(const Function& kernel) const;
 };
+
+/// For PTX and C++ alike. Line ends stay, so that line numbers hold.
+void blank_comments(std::string& text);
 
 /// It does not judge the text, which is the assembler's job. Where there is no line information,
 /// places are the lines of the text itself, as file 0.

@@ -10,21 +10,6 @@ namespace {
 
 constexpr auto nowhere = std::string_view::npos;
 
-/// Line ends stay, so that the assembler's line numbers hold.
-void blank_comments(std::string& text) {
-  for (std::size_t i = 0; i + 1 < text.size(); ++i) {
-    if (text[i] == '"') {
-      i = std::min(text.find_first_of("\"\n", i + 1), text.size());
-    } else if (text[i] == '/' && (text[i + 1] == '/' || text[i + 1] == '*')) {
-      const std::string_view closer = text[i + 1] == '/' ? "\n" : "*/";
-      const std::size_t close = text.find(closer, i + 2);
-      const std::size_t end = close == nowhere ? text.size() : close + closer.size();
-      for (; i < end; ++i) text[i] = text[i] == '\n' ? '\n' : ' ';
-      --i;
-    }
-  }
-}
-
 /// Splits at the commas that no bracket encloses.
 std::vector<std::string_view> listed_items(std::string_view text) {
   std::vector<std::string_view> items;
@@ -249,6 +234,20 @@ class Parser {
 };
 
 }  // namespace
+
+void blank_comments(std::string& text) {
+  for (std::size_t i = 0; i + 1 < text.size(); ++i) {
+    if (text[i] == '"') {
+      i = std::min(text.find_first_of("\"\n", i + 1), text.size());
+    } else if (text[i] == '/' && (text[i + 1] == '/' || text[i + 1] == '*')) {
+      const std::string_view closer = text[i + 1] == '/' ? "\n" : "*/";
+      const std::size_t close = text.find(closer, i + 2);
+      const std::size_t end = close == nowhere ? text.size() : close + closer.size();
+      for (; i < end; ++i) text[i] = text[i] == '\n' ? '\n' : ' ';
+      --i;
+    }
+  }
+}
 
 Module parse_module(std::string text) {
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
