@@ -30,6 +30,14 @@ counts 12 '.local_requests > 0'
 
 exits 0 kernel "$samples/../cases/hot_shared.cu" --set n=1024 --json -
 satisfies out '.results | all(.counts.looped_atomic_requests == 32)'
+cat >halves.cu <<'END'
+#include <cuda_fp16.h>
+__global__ void add(half* sums) {
+  atomicAdd(&sums[threadIdx.x], half(1));
+}
+END
+exits 0 kernel halves.cu --launch 'add<<<4, 64>>>(half[64])' --json -
+satisfies out '.results[0].lines[] | select(.line == 3) | .counts.looped_atomic_requests == 8'
 
 cat >sized.cu <<'END'
 // headroom: k<<<4, BLOCK>>>(float[BLOCK]) --set n=2 --flops n
