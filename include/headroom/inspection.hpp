@@ -44,6 +44,15 @@ struct OutputDifference {
   double first = 0;  ///< The index of the first that does.
 };
 
+/// A buffer of default integers, in [0, 100), that the kernel uses as indices. They reach only a
+/// small part of `table`, which then stays in the caches.
+struct NarrowIndices {
+  std::string buffer{};              ///< "argument 2 (int[n])".
+  std::string table{};               ///< Named in the same way.
+  double end = 0;                    ///< `integers(0, end)` would reach all of the table.
+  std::optional<SourceLine> line{};  ///< Of the access; it has no counts.
+};
+
 struct Inspection {
   std::string launch_line{};                  ///< As it was written.
   std::map<std::string, double> variables{};  ///< The values of `--set` that it used.
@@ -52,9 +61,10 @@ struct Inspection {
   Counts counts{};                          ///< Totals. Without a launch, only the static ones.
   std::vector<SourceLine> lines{};          ///< By file and line.
   std::vector<std::string> uncounted{};     ///< Instructions whose work is missing from the counts.
-  std::optional<bool> was_compared{};       ///< Absent for the first launch of a heat.
+  std::optional<bool> was_compared{};       ///< Absent for the first launch line.
   std::optional<OutputDifference> difference{};
   std::optional<Seconds> yardstick{};  ///< A plain kernel's time to read and write as many bytes.
+  std::vector<NarrowIndices> narrow_indices{};
 };
 
 }  // namespace headroom

@@ -26,6 +26,13 @@ struct GemmDetail {
   std::size_t address_alignment = 16;
 };
 
+/// What ran between two uses of a GEMM's largest matrix, for the median call. A matrix is known by
+/// its address, so each layer's weights are followed apart although they share a row.
+struct Reuse {
+  Bytes between{};  ///< The distinct bytes of other GEMM matrices, and all those of transfers.
+  Seconds other_kernels{};  ///< The time of kernels whose bytes are unknown.
+};
+
 /// All the launches or transfers that one row of a traced program stands for. The row's own
 /// `seconds`, `flops` and `bytes` are means over the calls.
 struct Traced {
@@ -40,6 +47,7 @@ struct Traced {
   bool pageable = false;
   std::optional<Bytes> local_memory{};  ///< For each thread.
   std::optional<GemmDetail> gemm{};
+  std::optional<Reuse> reuse{};  ///< Of a GEMM whose matrices have known addresses.
 
   // Concluded by diagnose().
   std::optional<double> share{};  ///< `elapsed`, over the program's working time.

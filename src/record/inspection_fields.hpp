@@ -33,6 +33,13 @@ void visit_fields(auto& json, MaybeConst<OutputDifference> auto& difference) {
   json.required("first", difference.first);
 }
 
+void visit_fields(auto& json, MaybeConst<NarrowIndices> auto& indices) {
+  json.required("buffer", indices.buffer);
+  json.required("table", indices.table);
+  json.required("end", indices.end);
+  json.field("line", indices.line);
+}
+
 void visit_fields(auto& json, MaybeConst<Inspection> auto& inspection) {
   json.field("launch_line", inspection.launch_line);
   json.field("variables", inspection.variables);
@@ -44,6 +51,7 @@ void visit_fields(auto& json, MaybeConst<Inspection> auto& inspection) {
   json.field("was_compared", inspection.was_compared);
   json.field("difference", inspection.difference);
   json.field("yardstick", inspection.yardstick);
+  json.field("narrow_indices", inspection.narrow_indices);
 }
 
 }  // namespace headroom

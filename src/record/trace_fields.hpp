@@ -13,6 +13,11 @@ void visit_fields(auto& json, MaybeConst<GemmDetail> auto& gemm) {
   json.always("address_alignment", gemm.address_alignment);
 }
 
+void visit_fields(auto& json, MaybeConst<Reuse> auto& reuse) {
+  json.always("between", reuse.between);
+  json.always("other_kernels", reuse.other_kernels);
+}
+
 void visit_fields(auto& json, MaybeConst<Traced> auto& traced) {
   json.required("activity", traced.activity);
   json.required("calls", traced.calls);
@@ -25,6 +30,7 @@ void visit_fields(auto& json, MaybeConst<Traced> auto& traced) {
   json.field("pageable", traced.pageable);
   json.field("local_memory", traced.local_memory);
   json.field("gemm", traced.gemm);
+  json.field("reuse", traced.reuse);
   json.field("share", traced.share);
   json.field("occupancy", traced.occupancy);
   json.field("waves", traced.waves);
