@@ -67,6 +67,9 @@ struct Operand {
   constexpr std::int64_t cols() const { return is_transposed ? stored.rows : stored.cols; }
 };
 
+template <class U>
+Operand(MatrixView<U>, bool = false) -> Operand<std::remove_const_t<U>>;
+
 template <class T>
 constexpr Operand<std::remove_const_t<T>> transposed(MatrixView<T> view) {
   return {view, true};
@@ -77,6 +80,14 @@ struct Batch {
   std::int64_t count = 1;
   std::int64_t input_stride = 0;
   std::int64_t output_stride = 0;
+};
+
+/// `count` products of one shape. A stride of zero gives every product the same A or B.
+struct GemmBatch {
+  std::int64_t count = 1;
+  std::int64_t a_stride = 0;
+  std::int64_t b_stride = 0;
+  std::int64_t c_stride = 0;
 };
 
 /// A matrix of any element type, for kernels that move elements without reading them.

@@ -60,11 +60,12 @@ void check_matrix(const char* function, const char* name, const UntypedMatrix& m
 bool overlap(const UntypedMatrix& a, const UntypedMatrix& b) {
   if (is_empty(a) || is_empty(b)) return false;
   if (address_of(a) > address_of(b)) return overlap(b, a);
-  const std::int64_t distance = (address_of(b) - address_of(a)) / a.element_bytes;
-  if (distance >= span_of(a)) return false;
-  if (a.stride != b.stride && b.rows > 1) return true;
-  const std::int64_t column = distance % a.stride;
-  return column < a.cols || column + b.cols > a.stride;
+  const std::int64_t distance = address_of(b) - address_of(a);
+  const std::int64_t pitch = a.stride * a.element_bytes;
+  if (distance >= span_of(a) * a.element_bytes) return false;
+  if (pitch != b.stride * b.element_bytes && b.rows > 1) return true;
+  const std::int64_t column = distance % pitch;
+  return column < a.cols * a.element_bytes || column + b.cols * b.element_bytes > pitch;
 }
 
 void check_apart(const char* function, const char* output_name, const UntypedMatrix& output,
@@ -74,34 +75,46 @@ void check_apart(const char* function, const char* output_name, const UntypedMat
          input_name, " (", shape_of(input), " at ", input.data, "); give it memory of its own");
 }
 
-/// The whole batch as one matrix, each of whose rows spans one member.
-UntypedMatrix batch_as_rows(UntypedMatrix matrix, std::int64_t count, std::int64_t stride) {
-  matrix.cols = span_of(matrix) + (stride < span_of(matrix) ? (count - 1) * stride : 0);
-  matrix.rows = stride < matrix.cols ? 1 : count;
-  matrix.stride = stride < matrix.cols ? matrix.cols : stride;
-  return matrix;
+void check_batch_count(const char* function, std::int64_t count) {
+  if (count < 0) refuse(function, "the batch has ", count, " matrices; it cannot be negative");
+}
+
+void check_batch_strides(const char* function, std::int64_t count,
+                         std::initializer_list<std::int64_t> strides) {
+  const std::int64_t most = std::numeric_limits<std::int64_t>::max() / 16 / count;
+  for (const std::int64_t stride : strides) {
+    if (stride >= 0 && stride <= most) continue;
+    refuse(function, "a batch stride is ", stride, "; it must be from 0 to ", most);
+  }
+}
+
+void check_outputs_apart(const char* function, const char* stride_name, const UntypedMatrix& output,
+                         std::int64_t count, std::int64_t stride) {
+  const bool stacked = stride >= span_of(output);
+  const bool side_by_side =
+      stride >= output.cols && (count - 1) * stride + output.cols <= output.stride;
+  if (stacked || side_by_side) return;
+  refuse(function, "outputs ", stride, " elements apart overlap each other; set ", stride_name,
+         " to at least ", span_of(output));
 }
 
 void check_batch(const UntypedMatrix& input, const UntypedMatrix& output, const Batch& batch) {
-  const std::int64_t most = std::numeric_limits<std::int64_t>::max() / 16 / batch.count;
-  for (const std::int64_t stride : {batch.input_stride, batch.output_stride}) {
-    if (stride < 0 || stride > most) {
-      refuse("transpose", "a batch stride is ", stride, "; it must be from 0 to ", most);
-    }
-  }
-  const bool stacked = batch.output_stride >= span_of(output);
-  const bool side_by_side = batch.output_stride >= output.cols &&
-                            (batch.count - 1) * batch.output_stride + output.cols <= output.stride;
-  if (!stacked && !side_by_side) {
-    refuse("transpose", "outputs ", batch.output_stride, " elements apart overlap each other; ",
-           "set output_stride to at least ", span_of(output));
-  }
+  check_batch_strides("transpose", batch.count, {batch.input_stride, batch.output_stride});
+  check_outputs_apart("transpose", "output_stride", output, batch.count, batch.output_stride);
   check_apart("transpose", "the output batch",
               batch_as_rows(output, batch.count, batch.output_stride), "the input batch",
               batch_as_rows(input, batch.count, batch.input_stride));
 }
 
 }  // namespace
+
+UntypedMatrix batch_as_rows(UntypedMatrix matrix, std::int64_t count, std::int64_t stride) {
+  if (count <= 1 || is_empty(matrix)) return matrix;
+  matrix.cols = span_of(matrix) + (stride < span_of(matrix) ? (count - 1) * stride : 0);
+  matrix.rows = stride < matrix.cols ? 1 : count;
+  matrix.stride = stride < matrix.cols ? matrix.cols : stride;
+  return matrix;
+}
 
 void check_gemv(UntypedMatrix a, bool transposed, UntypedMatrix x, UntypedMatrix y) {
   check_matrix("gemv", "A", a);
@@ -124,9 +137,7 @@ void check_transpose(UntypedMatrix input, UntypedMatrix output, Batch batch) {
     refuse("transpose", "the input is ", shape_of(input), ", so the output must be ",
            shape_of(input, true), ", not ", shape_of(output));
   }
-  if (batch.count < 0) {
-    refuse("transpose", "the batch has ", batch.count, " matrices; it cannot be negative");
-  }
+  check_batch_count("transpose", batch.count);
   if (batch.count == 0 || is_empty(input)) return;
   if (batch.count == 1) {
     check_apart("transpose", "the output", output, "the input", input);
@@ -136,7 +147,7 @@ void check_transpose(UntypedMatrix input, UntypedMatrix output, Batch batch) {
 }
 
 void check_gemm(UntypedMatrix a, bool a_transposed, UntypedMatrix b, bool b_transposed,
-                UntypedMatrix c) {
+                UntypedMatrix c, const GemmBatch& batch, std::optional<UntypedMatrix> bias) {
   check_matrix("gemm", "A", a);
   check_matrix("gemm", "B", b);
   check_matrix("gemm", "C", c);
@@ -147,8 +158,21 @@ void check_gemm(UntypedMatrix a, bool a_transposed, UntypedMatrix b, bool b_tran
     refuse("gemm", "op(A) is ", shape_of(a, a_transposed), ", op(B) is ", shape_of(b, b_transposed),
            " and C is ", shape_of(c), "; they must be m x k, k x n and m x n");
   }
-  check_apart("gemm", "C", c, "A", a);
-  check_apart("gemm", "C", c, "B", b);
+  if (bias) check_matrix("gemm", "the bias", *bias);
+  if (bias && bias->rows != c.cols) {
+    refuse("gemm", "the bias has ", bias->rows, " elements; it needs one for each of C's ", c.cols,
+           " columns");
+  }
+  check_batch_count("gemm", batch.count);
+  if (batch.count == 0 || is_empty(c)) return;
+  if (batch.count > 1) {
+    check_batch_strides("gemm", batch.count, {batch.a_stride, batch.b_stride, batch.c_stride});
+    check_outputs_apart("gemm", "c_stride", c, batch.count, batch.c_stride);
+  }
+  c = batch_as_rows(c, batch.count, batch.c_stride);
+  check_apart("gemm", "C", c, "A", batch_as_rows(a, batch.count, batch.a_stride));
+  check_apart("gemm", "C", c, "B", batch_as_rows(b, batch.count, batch.b_stride));
+  if (bias) check_apart("gemm", "C", c, "the bias", *bias);
 }
 
 void check_workspace(const char* function, Workspace workspace, std::size_t needed_bytes,

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 
 #include "headroom/views.hpp"
 #include "headroom/workspace.hpp"
@@ -16,10 +17,14 @@ UntypedMatrix as_column(VectorView<T> vector) {
   return MatrixView<T>(vector.data, Rows{vector.length}, Cols{1}, Stride{vector.stride});
 }
 
+/// The whole batch as one matrix, each of whose rows spans one member.
+UntypedMatrix batch_as_rows(UntypedMatrix matrix, std::int64_t count, std::int64_t stride);
+
 void check_gemv(UntypedMatrix a, bool transposed, UntypedMatrix x, UntypedMatrix y);
 void check_transpose(UntypedMatrix input, UntypedMatrix output, Batch batch);
 void check_gemm(UntypedMatrix a, bool a_transposed, UntypedMatrix b, bool b_transposed,
-                UntypedMatrix c);
+                UntypedMatrix c, const GemmBatch& batch = {},
+                std::optional<UntypedMatrix> bias = {});
 void check_workspace(const char* function, Workspace workspace, std::size_t needed_bytes,
                      std::initializer_list<UntypedMatrix> operands);
 

@@ -14,6 +14,8 @@ struct GpuTraits {
   int shared_bytes_per_block = 0;  ///< The most that a kernel can opt in to.
   int shared_bytes_per_sm = 0;
   std::int64_t l2_bytes = 0;
+  /// Blocks, from Hopper on. A MIG slice or a green context may allow fewer; see `allows_cluster`.
+  int largest_cluster = 8;
 };
 
 /// Of the calling thread's current device. Throws UnavailableError. Only in builds with CUDA.

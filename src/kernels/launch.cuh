@@ -55,11 +55,12 @@ void allow_all_shared_memory(Kernel kernel) {
              "give a kernel its shared memory");
 }
 
-template <class Arguments>
-void launch(void (*kernel)(Arguments), const LaunchConfig& config, const Arguments& arguments) {
+/// `config` as the runtime takes it. It points into `attributes`.
+template <class Kernel>
+cudaLaunchConfig_t native_config(Kernel kernel, const LaunchConfig& config,
+                                 cudaLaunchAttribute (&attributes)[2]) {
   constexpr std::size_t default_shared_limit = 48 * 1024;
   if (config.shared_bytes > default_shared_limit) allow_all_shared_memory(kernel);
-  cudaLaunchAttribute attributes[2]{};
   unsigned count = 0;
   if (config.starts_early && is_compiled_for_hopper(kernel)) {
     attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
@@ -69,8 +70,27 @@ void launch(void (*kernel)(Arguments), const LaunchConfig& config, const Argumen
     attributes[count].id = cudaLaunchAttributeClusterDimension;
     attributes[count++].val.clusterDim = {1, config.cluster_height, 1};
   }
-  const cudaLaunchConfig_t native{config.grid,   config.block, config.shared_bytes,
-                                  config.stream, attributes,   count};
+  return {config.grid, config.block, config.shared_bytes, config.stream, attributes, count};
+}
+
+/// Whether the stream's context can run the launch's clusters. The device's properties do not
+/// tell: a MIG slice or a green context may have too few SMs that lie together.
+template <class Kernel>
+bool allows_cluster(Kernel kernel, const LaunchConfig& config) {
+  if (config.cluster_height == 1) return true;
+  if (!is_compiled_for_hopper(kernel)) return false;
+  cudaLaunchAttribute attributes[2]{};
+  const cudaLaunchConfig_t native = native_config(kernel, config, attributes);
+  int largest = 0;
+  check_cuda(cudaOccupancyMaxPotentialClusterSize(&largest, kernel, &native),
+             "find the largest cluster");
+  return static_cast<unsigned>(largest) >= config.cluster_height;
+}
+
+template <class Arguments>
+void launch(void (*kernel)(Arguments), const LaunchConfig& config, const Arguments& arguments) {
+  cudaLaunchAttribute attributes[2]{};
+  const cudaLaunchConfig_t native = native_config(kernel, config, attributes);
   check_cuda(cudaLaunchKernelEx(&native, kernel, arguments), "launch a kernel");
 }
 

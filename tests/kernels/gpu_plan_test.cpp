@@ -27,9 +27,10 @@ testing::AssertionResult has_legal_grid(const GemvCase& problem) {
   REQUIRE(ceil_div(outputs, plan.outputs_per_block) <= most_blocks_across);
   REQUIRE(plan.splits >= 1 && (plan.splits == 1) == (plan.combine == Combine::none));
   if (plan.combine == Combine::cluster) {
-    REQUIRE(plan.splits <= largest_cluster && problem.gpu.capability >= 90);
+    REQUIRE(plan.splits <= problem.gpu.largest_cluster && problem.gpu.capability >= 90);
   }
-  if (plan.combine == Combine::collectors) REQUIRE(plan.splits * outputs <= letters_in_workspace);
+  if (plan.combine == Combine::collectors)
+    REQUIRE(plan.splits * outputs <= partial_sums_in_workspace);
   return testing::AssertionSuccess();
 }
 

@@ -51,6 +51,7 @@ class CaseSource {
   kernels::GpuTraits gpu(bool shrunk) {
     kernels::GpuTraits traits = real_gpus[below(real_gpus.size())];
     if (shrunk && !one_in(4)) traits.sm_count = 1 + below(12);
+    if (one_in(8)) traits.largest_cluster = 1 << below(3);
     return traits;
   }
 

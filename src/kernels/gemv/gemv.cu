@@ -11,19 +11,20 @@
 #include "kernels/gemv/slab_sums.cuh"
 #include "kernels/integer_math.hpp"
 #include "kernels/launch.cuh"
+#include "kernels/ready_flag.hpp"
 
 namespace headroom {
 namespace kernels {
 namespace {
 
-/// Turns a plan into one kernel's arguments.
+/// Turns a plan into one kernel's arguments. Each launch says whether the GPU could take the plan.
 template <class T>
 class Launcher {
  public:
   Launcher(const GemvCall<T>& call, const GemvPlan& plan, cudaStream_t stream)
       : call_(call), a_(call.a.stored), plan_(plan), stream_(stream) {}
 
-  void launch_row_dots() const {
+  bool launch_row_dots() const {
     const std::int64_t loads = plan_.access == Access::elements ? a_.cols : a_.cols / length;
     const SumTable table = sum_table(ceil_div(plan_.lanes, warp_threads), plan_.outputs_per_block);
     const RowDots<T> args{
@@ -43,13 +44,13 @@ class Launcher {
         return run(one_row ? row_dots<T, true, 1, 4> : row_dots<T, true, 4, 1>, args, table);
       case Access::skewed:
         return run(row_dots<T, false, 1, 4>, args, table);
-      case Access::elements:
+      default:
         return run(one_row ? row_dots_by_element<T, 1, 16> : row_dots_by_element<T, 4, 4>, args,
                    table);
     }
   }
 
-  void launch_slab_dots() const {
+  bool launch_slab_dots() const {
     const int cols = static_cast<int>(a_.cols);
     const SlabDots<T> args{
         .a = a_.data,
@@ -63,14 +64,14 @@ class Launcher {
         .reduction = reduction(sum_table(plan_.groups, plan_.outputs_per_block)),
     };
     const int rows = plan_.rows_per_group;
-    run(rows == 1   ? slab_dots<T, 1>
-        : rows == 4 ? slab_dots<T, 4>
-                    : slab_dots<T, 8>,
-        args, plan_.groups == 1 ? SumTable{} : args.reduction.table,
-        args.slab_packets * packet_bytes + cols * sizeof(Sum));
+    return run(rows == 1   ? slab_dots<T, 1>
+               : rows == 4 ? slab_dots<T, 4>
+                           : slab_dots<T, 8>,
+               args, plan_.groups == 1 ? SumTable{} : args.reduction.table,
+               args.slab_packets * packet_bytes + cols * sizeof(Sum));
   }
 
-  void launch_column_sums() const {
+  bool launch_column_sums() const {
     const int walkers = plan_.groups * plan_.splits;
     const SumTable table = stores_sums_directly() ? SumTable{} : strip_table();
     const ColumnSums<T> args = descent(a_.rows, walkers, walkers, table);
@@ -82,12 +83,12 @@ class Launcher {
                    args, table);
       case Access::skewed:
         return run(column_sums<T, false, 8, Reuse::nearby>, args, table);
-      case Access::elements:
+      default:
         return run(column_sums_by_element<T>, args, table);
     }
   }
 
-  void launch_slab_sums() const {
+  bool launch_slab_sums() const {
     const int stride = static_cast<int>(a_.stride);
     const int block_rows = plan_.lanes * length / stride;
     const SumTable table = sum_table(block_rows, stride);
@@ -97,7 +98,8 @@ class Launcher {
     if constexpr (sizeof(T) == 2) {
       if (stride < length - 1) return run(slab_sums<T, 4>, args, table);
     }
-    if constexpr (sizeof(T) < 8) run(slab_sums<T, 2>, args, table);
+    if constexpr (sizeof(T) < 8) return run(slab_sums<T, 2>, args, table);
+    return false;
   }
 
  private:
@@ -135,9 +137,9 @@ class Launcher {
     return table;
   }
 
-  /// As many threads share an output as can read its letters in one batch.
+  /// As many threads share an output as can read its partial sums in one batch.
   SumTable collector_table() const {
-    const int height = std::min(threads(), ceil_div(plan_.splits, letters_per_batch));
+    const int height = std::min(threads(), ceil_div(plan_.splits, partial_sums_per_batch));
     return sum_table(height, static_cast<int>(std::bit_floor<unsigned>(threads() / height)));
   }
 
@@ -146,7 +148,8 @@ class Launcher {
     return {.y = call_.y.data,
             .y_stride = call_.y.stride,
             .outputs = call_.y.length,
-            .letters = static_cast<Letter*>(call_.workspace.data),
+            .partial_sums = static_cast<PartialSum*>(call_.workspace.data),
+            .ready = fresh_ready_flag(),
             .alpha = call_.alpha,
             .beta = call_.beta,
             .outputs_per_block = per_block,
@@ -175,7 +178,7 @@ class Launcher {
   }
 
   template <class Arguments>
-  void run(void (*kernel)(Arguments), const Arguments& args, SumTable table,
+  bool run(void (*kernel)(Arguments), const Arguments& args, SumTable table,
            std::size_t other_bytes = 0) const {
     const std::int64_t across = ceil_div(call_.y.length, plan_.outputs_per_block);
     LaunchConfig config{
@@ -189,7 +192,9 @@ class Launcher {
       sums = std::max(sums, threads());
     }
     config.shared_bytes = other_bytes + sums * sizeof(Sum);
+    if (!allows_cluster(kernel, config)) return false;
     launch(kernel, config, args);
+    return true;
   }
 
   const GemvCall<T>& call_;
@@ -214,7 +219,7 @@ GemvShape shape_of(const GemvCall<T>& call) {
 }
 
 template <class T>
-void launch_gemv(const GemvCall<T>& call, const GemvPlan& plan, cudaStream_t stream) {
+bool launch_gemv(const GemvCall<T>& call, const GemvPlan& plan, cudaStream_t stream) {
   const Launcher<T> launcher(call, plan, stream);
   switch (plan.kernel) {
     case GemvKernel::row_dots:
@@ -223,7 +228,7 @@ void launch_gemv(const GemvCall<T>& call, const GemvPlan& plan, cudaStream_t str
       return launcher.launch_slab_dots();
     case GemvKernel::column_sums:
       return launcher.launch_column_sums();
-    case GemvKernel::slab_sums:
+    default:
       return launcher.launch_slab_sums();
   }
 }
@@ -245,17 +250,16 @@ void gemv(Accumulator<T> alpha, std::type_identity_t<Operand<T>> a,
   }
   const kernels::GemvCall<T> call{alpha, a, x, beta, y, workspace};
   kernels::GpuTraits gpu = kernels::current_gpu_traits();
-  if (gpu.capability >= 90 && !kernels::is_compiled_for_hopper(kernels::slab_dots<T, 1>)) {
-    gpu.capability = 80;  // It has no code for clusters.
+  while (!kernels::launch_gemv(call, kernels::plan_gemv(kernels::shape_of(call), gpu), stream)) {
+    gpu.largest_cluster /= 2;
   }
-  kernels::launch_gemv(call, kernels::plan_gemv(kernels::shape_of(call), gpu), stream);
 }
 
 #define HEADROOM_INSTANTIATE_GEMV(T)                                                     \
   template void gemv<T>(Accumulator<T>, Operand<T>, VectorView<const T>, Accumulator<T>, \
                         VectorView<T>, Workspace, cudaStream_t);                         \
   template kernels::GemvShape kernels::shape_of<T>(const GemvCall<T>&);                  \
-  template void kernels::launch_gemv<T>(const GemvCall<T>&, const GemvPlan&, cudaStream_t)
+  template bool kernels::launch_gemv<T>(const GemvCall<T>&, const GemvPlan&, cudaStream_t)
 
 HEADROOM_INSTANTIATE_GEMV(float);
 HEADROOM_INSTANTIATE_GEMV(double);

@@ -19,8 +19,9 @@ struct GemvCall {
 template <class T>
 GemvShape shape_of(const GemvCall<T>& call);
 
-/// `plan` is for `shape_of(call)`, on any GPU that is no newer than the current one.
+/// `plan` is for `shape_of(call)`, on any GPU that is no newer than the current one. Returns
+/// false, having queued nothing, if the plan's clusters cannot run on the stream.
 template <class T>
-void launch_gemv(const GemvCall<T>& call, const GemvPlan& plan, cudaStream_t stream);
+[[nodiscard]] bool launch_gemv(const GemvCall<T>& call, const GemvPlan& plan, cudaStream_t stream);
 
 }  // namespace headroom::kernels

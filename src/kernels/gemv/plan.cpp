@@ -30,8 +30,10 @@ bool rows_are_whole_packets(const GemvShape& shape) {
 void split(GemvPlan& plan, const GemvShape& shape, const GpuTraits& gpu, std::int64_t wanted,
            int most_in_cluster = largest_cluster) {
   const std::int64_t outputs = shape.transposed ? shape.cols : shape.rows;
-  const int by_cluster = at_most(wanted, gpu.capability >= 90 ? most_in_cluster : 1);
-  const int by_collectors = at_most(std::min(wanted, letters_in_workspace / outputs), most_splits);
+  const int by_cluster =
+      at_most(wanted, gpu.capability >= 90 ? std::min(most_in_cluster, gpu.largest_cluster) : 1);
+  const int by_collectors =
+      at_most(std::min(wanted, partial_sums_in_workspace / outputs), most_splits);
   plan.splits = std::max({1, by_cluster, by_collectors});
   plan.combine = plan.splits == 1            ? Combine::none
                  : plan.splits == by_cluster ? Combine::cluster
@@ -204,7 +206,7 @@ double column_sums_cost(const GemvShape& shape, const GpuTraits& gpu, const Gemv
       plan.combine == Combine::none ? 0
       : plan.combine == Combine::cluster
           ? 0.6
-          : 1.05 + 0.35 * static_cast<double>(plan.splits * shape.cols) / letters_in_workspace;
+          : 1.05 + 0.35 * static_cast<double>(plan.splits * shape.cols) / partial_sums_in_workspace;
   return softened_longer + summing + combining;
 }
 

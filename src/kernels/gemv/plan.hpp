@@ -41,7 +41,7 @@ enum class Combine {
 
 inline constexpr int largest_cluster = 8;
 /// Partial sums that the workspace holds.
-inline constexpr int letters_in_workspace = 65536;
+inline constexpr int partial_sums_in_workspace = 65536;
 
 struct GemvPlan {
   GemvKernel kernel = GemvKernel::row_dots;

@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include "headroom/gemv.hpp"
-#include "kernels/gemv/inbox.cuh"
-#include "kernels/gemv/letter.cuh"
+#include "kernels/gemv/cluster_sums.cuh"
+#include "kernels/gemv/partial_sum.cuh"
 #include "kernels/gemv/plan.hpp"
 #include "kernels/gemv/sum_table.cuh"
 #include "kernels/packet.cuh"
@@ -16,7 +16,7 @@
 // out all that it can.
 namespace headroom::kernels {
 
-static_assert(letters_in_workspace * sizeof(Letter) <= gemv_workspace_bytes);
+static_assert(partial_sums_in_workspace * sizeof(PartialSum) <= gemv_workspace_bytes);
 
 /// The grid's x runs over the outputs and its y over the splits. Rows past those are collectors:
 /// the GPU starts them last, so they wait only for blocks that are already running.
@@ -25,7 +25,8 @@ struct Reduction {
   T* y;
   std::int64_t y_stride;
   std::int64_t outputs;
-  Letter* letters;  ///< splits x outputs.
+  PartialSum* partial_sums;  ///< splits x outputs.
+  std::uint64_t ready;
   Accumulator<T> alpha;
   Accumulator<T> beta;
   unsigned outputs_per_block;
@@ -76,10 +77,10 @@ __device__ void collect(const Reduction<T>& reduction) {
   const int row = thread >> __popc(table.pitch - 1);
   Sum sum = 0;
 #pragma unroll 1
-  for (int split = column < width && row < table.height ? row * letters_per_batch : splits;
-       split < splits; split += table.height * letters_per_batch) {
-    sum += take_letters<Sum>(reduction.letters + (split * outputs + first + column), outputs,
-                             splits - split);
+  for (int split = column < width && row < table.height ? row * partial_sums_per_batch : splits;
+       split < splits; split += table.height * partial_sums_per_batch) {
+    sum += take_partial_sums<Sum>(reduction.partial_sums + (split * outputs + first + column),
+                                  outputs, splits - split, reduction.ready);
   }
   if (table.height == 1) {
     if (thread < width) reduction.store(first + column, sum);
@@ -96,7 +97,7 @@ template <class T>
 __device__ void begin_block([[maybe_unused]] const Reduction<T>& reduction) {
 #if __CUDA_ARCH__ >= 900
   if (reduction.combine == Combine::cluster) {
-    Inbox<Accumulator<T>>::open(reduction.outputs_of_block());
+    ClusterSums<Accumulator<T>>::open(reduction.outputs_of_block());
   }
 #endif
 }
@@ -107,22 +108,22 @@ template <class T>
 __device__ void finish_block(const Reduction<T>& reduction, Accumulator<T>* table) {
   using Sum = Accumulator<T>;
 #if __CUDA_ARCH__ >= 900
-  if (reduction.combine == Combine::cluster) Inbox<Sum>::wait_until_open();
+  if (reduction.combine == Combine::cluster) ClusterSums<Sum>::wait_until_open();
 #endif
   __syncthreads();
   sum_columns(table, reduction.table, reduction.outputs_of_block(), [&](int column, Sum sum) {
     const std::int64_t output = reduction.first_output() + column;
     if (reduction.combine == Combine::collectors) {
-      const int box = static_cast<int>(blockIdx.y * reduction.outputs + output);
-      return write_letter(reduction.letters + box, Letter::holding(sum));
+      const int slot = static_cast<int>(blockIdx.y * reduction.outputs + output);
+      return write_partial_sum(reduction.partial_sums + slot, PartialSum::of(sum, reduction.ready));
     }
 #if __CUDA_ARCH__ >= 900
     if (reduction.combine == Combine::cluster) {
       Sum* slots = table + reduction.table.height * reduction.table.pitch + column;
       if (blockIdx.y != 0) {
-        return Inbox<Sum>::send(slots + blockIdx.y * reduction.outputs_per_block, sum);
+        return ClusterSums<Sum>::send(slots + blockIdx.y * reduction.outputs_per_block, sum);
       }
-      Inbox<Sum>::wait_until_full();
+      ClusterSums<Sum>::wait_until_full();
 #pragma unroll
       for (unsigned block = 1; block < largest_cluster; ++block) {
         if (block < gridDim.y) sum += slots[block * reduction.outputs_per_block];

@@ -2,11 +2,13 @@
 
 #include <gmock/gmock.h>
 
+#include <future>
 #include <random>
 #include <thread>
 
 #include "kernels/cuda/gemm_reference.hpp"
 #include "kernels/cuda/gpu_test.hpp"
+#include "kernels/cuda/small_context.hpp"
 #include "kernels/gemm/cuda/launch.hpp"
 
 namespace headroom::test {
@@ -295,6 +297,28 @@ TEST_F(Gemm, AProductSeesTheOneQueuedBeforeIt) {
     launch_gemm(first.call(), plan, workspace.data(), nullptr);
     launch_gemm(chained, plan, workspace.data(), nullptr);
     EXPECT_EQ(count_wrong_elements(chained), 0) << c;
+  }
+}
+
+TEST_F(Gemm, WorksAsAThreadsFirstCall) {
+  const Product product(cases_with_workspace[0]);
+  for (const GemmPath path : both_paths) {
+    product.expect_right(product.workspace_bytes(path), [&](Workspace space) {
+      std::async(std::launch::async, [&] { product.queue(space, nullptr, path); }).get();
+    });
+  }
+}
+
+TEST_F(Gemm, RunsInAContextOfFewSms) {
+  const SmallContext context;
+  if (context.stream() == nullptr) GTEST_SKIP() << "needs green contexts";
+  for (const Case& c : cases_with_workspace) {
+    const Product product(c);
+    product.expect_right(product.workspace_bytes(), [&](Workspace space) {
+      check_cuda(cudaDeviceSynchronize(), "finish the fills");
+      product.queue(space, context.stream());
+      check_cuda(cudaStreamSynchronize(context.stream()), "finish a product");
+    });
   }
 }
 

@@ -6,8 +6,10 @@
 #include <future>
 
 #include "kernels/cuda/gpu_test.hpp"
+#include "kernels/cuda/small_context.hpp"
 #include "kernels/gemv/launch.hpp"
 #include "kernels/plan_cases.hpp"
+#include "kernels/ready_flag.hpp"
 
 namespace headroom::test {
 namespace {
@@ -136,7 +138,7 @@ void check_every_plan(int per_kind) {
   for (const GemvCase& problem : small_cases<GemvCase>(sizeof(T), per_kind)) {
     if (problem.gpu.capability > kernels::current_gpu_traits().capability) continue;
     const Trial<T> trial(problem);
-    kernels::launch_gemv(trial.call(), problem.plan(), nullptr);
+    EXPECT_TRUE(kernels::launch_gemv(trial.call(), problem.plan(), nullptr));
     EXPECT_TRUE(trial.is_right());
   }
 }
@@ -186,6 +188,39 @@ TEST_F(Gemv, RepeatsBitForBitInGraphsAndThreads) {
         EXPECT_EQ(std::memcmp(again.data(), first.data(), first.size() * sizeof(float)), 0);
       }
     }
+  }
+}
+
+TEST_F(Gemv, WorksAsAThreadsFirstCall) {
+  const Trial<float> trial(split_case(true));
+  std::async(std::launch::async, [&] { trial.run(); }).get();
+  EXPECT_TRUE(trial.is_right());
+}
+
+TEST_F(Gemv, IgnoresFlagsLeftInTheWorkspace) {
+  const Trial<float> trial(split_case(true));
+  const std::vector<std::uint64_t> flags(gemv_workspace_bytes / 8, kernels::fresh_ready_flag());
+  check_cuda(cudaMemcpy(trial.call().workspace.data, flags.data(), gemv_workspace_bytes,
+                        cudaMemcpyHostToDevice),
+             "fill the workspace");
+  trial.run();
+  EXPECT_TRUE(trial.is_right());
+}
+
+TEST_F(Gemv, RunsWhereLargeClustersCannot) {
+  const SmallContext context;
+  if (context.stream() == nullptr) GTEST_SKIP() << "needs green contexts";
+  GemvCase problem = split_case(false);
+  problem.shape = {200, 65'536, 65'536, sizeof(float), false};
+  problem.a_offset = problem.x_offset = 0;
+  problem.x_stride = 1;
+  for (const std::int64_t cols : {8192, 16'384, 65'536}) {
+    problem.shape.cols = problem.shape.stride = cols;
+    const Trial<float> trial(problem);
+    check_cuda(cudaDeviceSynchronize(), "finish the uploads");
+    trial.run(context.stream());
+    check_cuda(cudaStreamSynchronize(context.stream()), "finish a GEMV");
+    EXPECT_TRUE(trial.is_right());
   }
 }
 

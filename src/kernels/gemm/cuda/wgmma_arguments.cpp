@@ -1,28 +1,21 @@
 #include "kernels/gemm/cuda/wgmma_arguments.hpp"
 
 #include <array>
-#include <atomic>
 #include <string>
 
 #include "kernels/cuda_error.hpp"
+#include "kernels/driver_function.hpp"
 #include "kernels/gemm/cuda/stages.hpp"
+#include "kernels/ready_flag.hpp"
 
 namespace headroom::kernels {
 namespace {
 
-/// Found through the runtime, so that programs need not link the driver.
 auto find_map_encoder() {
-  const char* name = "cuTensorMapEncodeTiled";
-  void* function = nullptr;
-#if CUDART_VERSION >= 12050
-  const cudaError_t status =
-      cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault, nullptr);
-#else
-  const cudaError_t status = cudaGetDriverEntryPoint(name, &function, cudaEnableDefault, nullptr);
-#endif
-  check_cuda(status == cudaSuccess && function == nullptr ? cudaErrorSymbolNotFound : status,
+  auto* function = driver_function<decltype(cuTensorMapEncodeTiled)>("cuTensorMapEncodeTiled");
+  check_cuda(function == nullptr ? cudaErrorSymbolNotFound : cudaSuccess,
              "find cuTensorMapEncodeTiled in the driver");
-  return reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(function);
+  return function;
 }
 
 /// A box's rows are whole lines in shared memory even if it is narrower than one.
@@ -92,14 +85,6 @@ TmaMaps output_maps(const GemmOutput& c, int tile_cols) {
   return {map(line_elements), map(tile_cols % line_elements)};
 }
 
-/// The workspace is never cleared, which would cost a launch. Instead each call takes a 64-bit
-/// value that it will not hold by chance, and readers wipe it, so that a graph can be replayed.
-std::uint64_t fresh_ready_value() {
-  constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-  static std::atomic<std::uint64_t> calls{0x5ee0'7a11'0000'0001};
-  return calls++ * golden_ratio;
-}
-
 }  // namespace
 
 WgmmaArguments wgmma_arguments(const GemmCall& call, const GemmPlan& plan, void* partial_sums) {
@@ -116,7 +101,7 @@ WgmmaArguments wgmma_arguments(const GemmCall& call, const GemmPlan& plan, void*
   if (plan.stream_k()) {
     float* end = static_cast<float*>(partial_sums) + plan.blocks * plan.tile_rows * plan.tile_cols;
     arguments.flags = reinterpret_cast<std::uint64_t*>(end);
-    arguments.ready = fresh_ready_value();
+    arguments.ready = fresh_ready_flag();
   }
   return arguments;
 }

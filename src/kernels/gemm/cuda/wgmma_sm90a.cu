@@ -75,9 +75,11 @@ constexpr std::array<TileKernel, sizeof...(i)> tile_kernels(std::index_sequence<
 
 void launch_wgmma(const GemmCall& call, const GemmPlan& plan, void* partial_sums,
                   cudaStream_t stream) {
-  WgmmaArguments arguments = wgmma_arguments(call, plan, partial_sums);
   for (const TileKernel& kernel : tile_kernels(std::make_index_sequence<wgmma_tiles.size()>{})) {
     if (kernel.tile.rows != plan.tile_rows || kernel.tile.cols != plan.tile_cols) continue;
+    // Only the runtime gives a new thread its context, which the driver needs to describe matrices.
+    attributes_of(kernel.function);
+    WgmmaArguments arguments = wgmma_arguments(call, plan, partial_sums);
     const auto cluster_size = static_cast<unsigned>(plan.cluster_size());
     LaunchConfig config{.block = dim3(kernel.tile.threads()),
                         .shared_bytes = kernel.shared_bytes,

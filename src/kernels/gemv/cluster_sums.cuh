@@ -10,7 +10,7 @@ namespace headroom::kernels {
 /// Where the first block of a cluster receives the others' sums. A barrier over the cluster would
 /// do the same in a microsecond more, since it flushes every store.
 template <class Sum>
-class Inbox {
+class ClusterSums {
  public:
   /// Every thread calls `open` as it starts, and `wait_until_open` before any sends.
   __device__ static void open(int outputs) {
