@@ -140,8 +140,9 @@ struct DeviceRecord {
   Peaks peaks{};
   Ceilings ceilings{};
   std::vector<ProbeReading> probes{};
-  bool busy = false;     ///< Other work was running on it when the run began.
-  std::string source{};  ///< In a comparison: the file that it came from.
+  bool busy = false;            ///< Other work was running on it when the run began.
+  std::string source{};         ///< In a comparison: the file that it came from.
+  std::string ceilings_date{};  ///< When they were measured: UTC, in ISO 8601.
 };
 
 }  // namespace headroom

@@ -27,6 +27,13 @@ constexpr auto spellings(Timing) { return std::array{"cold", "hot", "sustained"}
 enum class Bound { compute, memory, latency };
 constexpr auto spellings(Bound) { return std::array{"compute", "memory", "latency"}; }
 
+/// Where a row's figures came from. An `imported` row was read from another program's output, or
+/// filled in by hand, so its matrices may be column-major. A `compiled` kernel never ran.
+enum class Origin { imported, measured, traced, compiled };
+constexpr auto spellings(Origin) {
+  return std::array{"imported", "measured", "traced", "compiled"};
+}
+
 /// Values of `Result::impl` that have a meaning of their own.
 namespace impl {
 inline constexpr const char* ours = "headroom";
@@ -79,19 +86,43 @@ struct Experiment {
 };
 
 /// `same`: within the noise. `clock` and `machine`: beyond it, but not through the code.
-enum class ChangeVerdict { same, faster, slower, clock, machine };
+/// `unclear`: the noise leaves open whether it is slower. `wrong`: it failed its check.
+enum class ChangeVerdict { same, faster, slower, clock, machine, unclear, wrong };
 constexpr auto spellings(ChangeVerdict) {
-  return std::array{"same", "faster", "slower", "clock", "machine"};
+  return std::array{"same", "faster", "slower", "clock", "machine", "unclear", "wrong"};
 }
 
 /// A row beside the same row of an earlier run, or beside the median of a fleet.
 struct Comparison {
-  Seconds baseline{};
+  Seconds baseline{};  ///< Zero if that row has no time.
   std::optional<Hertz> baseline_clock{};
   double change = 0;              ///< In time: 0.05 is 5% slower.
   std::optional<double> noise{};  ///< The change that chance could give; unknown without samples.
   ChangeVerdict verdict = ChangeVerdict::same;
   std::optional<double> own_change{};  ///< What the clock and the machine leave of a real change.
+  std::optional<FlopRate> baseline_flop_rate{};  ///< Where rates are compared, not times.
+  std::optional<Bandwidth> baseline_bandwidth{};
+  std::optional<std::size_t> baseline_calls{};   ///< Of a traced row.
+  Shape baseline_shape{};                        ///< Of a traced row, if it has changed.
+  std::optional<LaunchShape> baseline_launch{};  ///< The same.
+};
+
+/// What two traced programs are compared by, besides their rows.
+struct ProgramTotals {
+  Seconds working{};
+  Seconds busy{};
+  std::size_t launches = 0;
+  std::optional<int> exit_status{};
+  std::optional<int> signal{};
+};
+
+/// What `compare` concluded about whole runs.
+struct RunComparison {
+  bool is_fleet = false;
+  std::optional<double> gate{};         ///< The slowdown that fails, as a fraction.
+  std::vector<std::string> failures{};  ///< Why the gate failed, the gravest first.
+  std::optional<ProgramTotals> baseline_program{};
+  std::optional<ProgramTotals> program{};
 };
 
 /// One implementation of one problem. Rows that raced each other differ in `impl` alone.
@@ -103,10 +134,11 @@ struct Result {
   std::string set{};  ///< The part of a suite that the row belongs to.
 
   // Measured or imported.
-  Seconds seconds{};  ///< The median. Every rate derives from it.
+  Seconds seconds{};  ///< The median. Zero if it failed, never ran, or is known only by a rate.
   std::vector<Seconds> samples{};
   std::optional<Flops> flops{};
   std::optional<Bytes> bytes{};
+  /// False if it failed a check, differs from its reference's output, or stopped with an error.
   std::optional<bool> verified{};
   std::optional<double> error{};  ///< Relative, against a float64 reference.
   std::optional<Hertz> clock{};   ///< In band: the median of `clocks`.
@@ -132,6 +164,22 @@ struct Result {
   std::optional<Bytes> written{};          ///< The part of `bytes`, where the problem does not say.
   std::shared_ptr<const Inspection> inspection{};  ///< Only in what `kernel` gives.
   std::shared_ptr<const Traced> traced{};          ///< Only in what `run` gives.
+
+  Origin origin = Origin::imported;
+  std::optional<FlopRate> bare_flop_rate{};  ///< Of a row that has neither a time nor its work.
+  std::optional<Bandwidth> bare_bandwidth{};
+  bool host_bound = false;  ///< The GPU waited for the host, so `seconds` includes host time.
+  std::optional<Seconds> host_seconds{};  ///< The host's time to queue one launch.
+  std::optional<Seconds> gpu_seconds{};   ///< Of a host-bound row: one launch, without the waits.
+
+  bool has_time() const { return seconds.value > 0; }
+  bool is_rate_only() const { return bare_flop_rate || bare_bandwidth; }
+  std::optional<FlopRate> flop_rate() const {
+    return flops && has_time() ? *flops / seconds : bare_flop_rate;
+  }
+  std::optional<Bandwidth> bandwidth() const {
+    return bytes && has_time() ? *bytes / seconds : bare_bandwidth;
+  }
 };
 
 /// A file that a kernel was compiled from.
@@ -152,6 +200,8 @@ struct Run {
   bool interrupted = false;
   std::vector<SourceFile> sources{};
   std::shared_ptr<const Trace> trace{};
+  std::optional<RunComparison> comparison{};  ///< Only in what `compare` gives.
+  bool explained = false;  ///< `explain` read it from a saved run, so its file is a copy.
 };
 
 }  // namespace headroom

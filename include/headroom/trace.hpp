@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "headroom/names.hpp"
+#include "headroom/problem.hpp"
 #include "headroom/units.hpp"
 
 // What `headroom run` learns about a whole program.
@@ -17,10 +18,10 @@ constexpr auto spellings(Activity) {
   return std::array{"kernel", "upload", "download", "copy", "peer_copy", "fill"};
 }
 
-/// What cuBLAS was asked for, beyond the row's Problem.
+/// What cuBLAS was asked for.
 struct GemmDetail {
-  std::string input{};  ///< The type of A and B, which need not be a DType: "f16", "e4m3", "c32".
-  std::string output{};
+  std::optional<DType> input{};  ///< As stored. The row's `dtype` is what the products are made in.
+  std::optional<DType> output{};
   std::size_t batch = 1;
   std::size_t stride_alignment = 16;  ///< Bytes, at most 16, that divide every matrix's strides.
   std::size_t address_alignment = 16;
@@ -79,6 +80,7 @@ struct Trace {
   std::size_t processes = 0;          ///< That used CUDA.
   std::size_t dropped = 0;            ///< Records that were lost, and that no row counts.
   std::vector<Timeline> timelines{};  ///< One for each of the run's devices.
+  bool has_full_command = false;      ///< The user asked to keep the arguments, secrets and all.
 
   /// Summed over the GPUs. Shares and findings are measured against it.
   Seconds working() const {

@@ -9,6 +9,7 @@
 #include "cli/measuring.hpp"
 #include "model/named.hpp"
 #include "model/parse.hpp"
+#include "model/work.hpp"
 #include "report/bench_report.hpp"
 #include "workflows/suites.hpp"
 
@@ -50,7 +51,7 @@ std::vector<std::int64_t> parse_ranges(std::string_view flag, const Arguments& a
 std::vector<std::string_view> split_shapes(std::string_view text, int rank) {
   const auto pieces = split(text, ',');
   const auto is_shape = [rank](std::string_view piece) {
-    return std::ranges::count(piece, 'x') == rank - 1;
+    return std::ranges::count(piece, 'x') == rank - 1 && !piece.starts_with('0');
   };
   return std::ranges::all_of(pieces, is_shape) ? pieces : std::vector{text};
 }
@@ -76,6 +77,10 @@ BenchRequest request_of(Op op, const BenchFlags& flags) {
                        .threads = parse_ranges("--threads", flags.threads),
                        .chains = parse_ranges("--chains", flags.chains),
                        .steps = parse_ranges("--steps", flags.steps)};
+  // Moving bytes is the same work whatever they stand for.
+  for (DType& type : request.dtypes) {
+    if (only_moves_bytes(op) && bits_of(type) == 8) type = DType::u8;
+  }
   if (flags.seed) {
     if (!request.suite) throw InputError("--seed picks a suite's random shapes; add --suite");
     request.seed = parse_flag("--seed", *flags.seed, parse_seed);

@@ -9,6 +9,7 @@
 #include "cli/gpu_flags.hpp"
 #include "cli/outputs.hpp"
 #include "model/named.hpp"
+#include "model/parse.hpp"
 #include "model/work.hpp"
 #include "report/explain_report.hpp"
 
@@ -18,6 +19,7 @@ namespace {
 struct ExplainFlags {
   Argument file, time, rate;
   Argument op, shape, dtype, accumulate, layout, timing, flops, bytes;
+  Argument weight_dtype, output_dtype, batch, order;
   Argument columns, time_unit, rate_unit, decimal;
   GpuFlags gpu;
   Outputs outputs;
@@ -34,18 +36,29 @@ WrittenUnit parse_rate_unit(std::string_view text) {
 }
 
 ImportHints hints_of(const ExplainFlags& flags) {
-  ImportHints hints{.op = parse_if_given("--op", flags.op, parse_name<Op>),
-                    .dtype = parse_if_given("--dtype", flags.dtype, parse_dtype),
-                    .accumulate = parse_if_given("--accumulate", flags.accumulate, parse_dtype),
-                    .layout = parse_if_given("--layout", flags.layout, parse_name<Layout>),
-                    .timing = parse_if_given("--timing", flags.timing, parse_name<Timing>),
-                    .flops = parse_if_given("--flops", flags.flops, parse_flops),
-                    .bytes = parse_if_given("--bytes", flags.bytes, parse_bytes),
-                    .decimal = parse_if_given("--decimal", flags.decimal, parse_name<DecimalMark>),
-                    .shape = parse_if_given("--shape", flags.shape, parse_shape).value_or(Shape{}),
-                    .time_unit = parse_if_given("--time-unit", flags.time_unit, parse_time_unit),
-                    .rate_unit = parse_if_given("--rate-unit", flags.rate_unit, parse_rate_unit)};
+  ImportHints hints{
+      .op = parse_if_given("--op", flags.op, parse_name<Op>),
+      .dtype = parse_if_given("--dtype", flags.dtype, parse_dtype),
+      .accumulate = parse_if_given("--accumulate", flags.accumulate, parse_dtype),
+      .weight_dtype = parse_if_given("--weight-dtype", flags.weight_dtype, parse_dtype),
+      .output_dtype = parse_if_given("--output-dtype", flags.output_dtype, parse_dtype),
+      .batch = parse_if_given("--batch", flags.batch, parse_size),
+      .order = parse_if_given("--order", flags.order, parse_order).value_or(std::vector<int>{}),
+      .layout = parse_if_given("--layout", flags.layout, parse_name<Layout>),
+      .timing = parse_if_given("--timing", flags.timing, parse_name<Timing>),
+      .flops = parse_if_given("--flops", flags.flops, parse_flops),
+      .bytes = parse_if_given("--bytes", flags.bytes, parse_bytes),
+      .decimal = parse_if_given("--decimal", flags.decimal, parse_name<DecimalMark>),
+      .shape = parse_if_given("--shape", flags.shape, parse_tensor_shape).value_or(Shape{}),
+      .time_unit = parse_if_given("--time-unit", flags.time_unit, parse_time_unit),
+      .rate_unit = parse_if_given("--rate-unit", flags.rate_unit, parse_rate_unit)};
   if (hints.op == Op::gemm && hints.shape.size() > 1) require_rank(Op::gemm, hints.shape);
+  if (flags.order && hints.op != Op::permute) throw InputError("--order needs --op permute");
+  if (hints.op == Op::permute && flags.shape) {
+    require_well_formed({.op = Op::permute, .shape = hints.shape, .order = hints.order});
+  } else if (flags.shape) {
+    parse_flag("--shape", *flags.shape, parse_shape);
+  }
   if (flags.columns) {
     for (const std::string_view name : split(*flags.columns, ',')) hints.columns.emplace_back(name);
   }
@@ -59,7 +72,7 @@ Run explain_from_flags(const ExplainFlags& flags, const ImportHints& hints,
     throw InputError("--columns, --time-unit, --rate-unit and --decimal are for a table");
   }
   if (flags.shape && !flags.op)
-    throw InputError("--shape needs --op gemm, gemv, transpose or copy");
+    throw InputError("--shape needs --op gemm, gemv, transpose, permute or copy");
   // Parsed here too, so that a complaint names its flag.
   parse_if_given("--time", flags.time, parse_seconds);
   parse_if_given("--rate", flags.rate, parse_rate);
@@ -83,9 +96,17 @@ Run explain_input(const ExplainFlags& flags, const ImportHints& hints, const Gpu
 void add_work_options(Command command, ExplainFlags& flags) {
   command.add_option("--time", "TIME", flags.time, "The figure as a time: 5.7ms, 7851us");
   command.add_option("--rate", "RATE", flags.rate, "The figure as a rate: 480TFLOPS, 31GB/s");
-  command.add_option("--op", "NAME", flags.op, "gemm, gemv, transpose, copy, fma or custom");
-  command.add_option("--shape", "SIZES", flags.shape, "MxNxK for a gemm, else ROWSxCOLS");
-  command.add_option("--dtype", "TYPE", flags.dtype, "u8, f16, bf16, tf32, f32 or f64");
+  command.add_option("--op", "NAME", flags.op,
+                     "gemm, gemv, transpose, permute, copy, fma or custom");
+  command.add_option("--shape", "SIZES", flags.shape,
+                     "MxNxK for a gemm, up to 8 sizes for a permute, else ROWSxCOLS");
+  command.add_option("--order", "AXES", flags.order, "A permute's output axes: 0,2,1,3");
+  command.add_option("--batch", "COUNT", flags.batch, "How many such problems one call does");
+  command.add_option("--dtype", "TYPE", flags.dtype, usual_dtypes);
+  command.add_option("--weight-dtype", "TYPE", flags.weight_dtype,
+                     "Of a gemm's B or a gemv's matrix (default: --dtype)");
+  command.add_option("--output-dtype", "TYPE", flags.output_dtype,
+                     "Of the result (default: --dtype)");
   command.add_option("--accumulate", "TYPE", flags.accumulate,
                      "f16 or f32 (default: f32, unless only f16 explains the rate)");
   command.add_option("--layout", "NAME", flags.layout, "n or t for a gemv; nn, nt, tn or tt");

@@ -20,7 +20,7 @@ unsigned stride_sizes(const Row& row) {
   if (!problem.dtype || is_yardstick(row.result)) return 0;
   if (problem.op == Op::transpose) return first | second;
   // An imported table may be column-major, so any of its sizes can be a stride.
-  const bool order_is_known = !row.result.samples.empty();
+  const bool order_is_known = row.result.origin != Origin::imported;
   if (problem.op == Op::gemv) return order_is_known ? second : first | second;
   if (problem.op != Op::gemm) return 0;
   if (!order_is_known) return first | second | third;

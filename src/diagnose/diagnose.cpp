@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <ranges>
 #include <utility>
 
 #include "diagnose/counters.hpp"
@@ -95,6 +96,8 @@ void conclude(const Row& row, Result& result) {
     result.findings = kernel_findings(row);
   } else if (!is_judged && result.seconds.value > 0) {
     add_findings(row, result.findings);
+  } else if (auto failure = different_output(row); failure && !has(result.findings, failure->id)) {
+    result.findings.push_back(std::move(*failure));
   }
   put_in_order(result.findings);
   if (is_judged || !row.limit) return;
@@ -135,6 +138,19 @@ class TextBudget {
   std::size_t count_ = 0;
 };
 
+/// The rules divide work by time, so a bare rate is judged as the work of one second.
+void lend_a_second(Result& row) {
+  row.seconds = Seconds{1};
+  if (row.bare_flop_rate) row.flops = *row.bare_flop_rate * row.seconds;
+  if (row.bare_bandwidth) row.bytes = *row.bare_bandwidth * row.seconds;
+}
+
+void take_back_the_second(Result& row) {
+  row.seconds = Seconds{};
+  row.flops.reset();
+  row.bytes.reset();
+}
+
 }  // namespace
 
 void diagnose(Run& run) {
@@ -143,6 +159,8 @@ void diagnose(Run& run) {
   const auto of_kernels =
       std::ranges::stable_partition(sweeps, &std::string::empty, &Sweep::variable);
   const std::span of_shapes(sweeps.begin(), of_kernels.begin());
+  auto bare_rates = run.results | std::views::filter(&Result::is_rate_only);
+  std::ranges::for_each(bare_rates, lend_a_second);
   auto rows = rows_of(run, of_shapes);
   TextBudget budget;
   const auto is_record = [&](const Finding& finding) { return budget.is_record(finding); };
@@ -161,6 +179,7 @@ void diagnose(Run& run) {
   for (const Sweep& sweep : of_kernels) {
     std::ranges::move(kernel_cliffs(rows, sweep), std::back_inserter(run.findings));
   }
+  std::ranges::for_each(bare_rates, take_back_the_second);
 }
 
 }  // namespace headroom

@@ -28,7 +28,7 @@ struct Wish {
 
 bool can_be_repeated(const Row& row) {
   const Result& result = row.result;
-  return !result.samples.empty() && result.verified != false && !is_yardstick(result) &&
+  return result.origin == Origin::measured && result.verified != false && !is_yardstick(result) &&
          row.limit && !has(result.findings, FindingId::launch_bound);
 }
 

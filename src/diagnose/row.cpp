@@ -24,21 +24,6 @@ constexpr double similar_volume = 1.12;
 /// No access pattern costs a plain read or copy this much, so beyond it something got in its way.
 constexpr double most_yardstick_lag = 1.5;
 
-/// The row's own counts, split into reads and writes as its problem would be.
-Work work_in(const Result& result) {
-  Work work = work_of(result.problem).value_or(Work{});
-  const Bytes bytes = result.bytes.value_or(work.bytes());
-  double written = work.bytes().value > 0 ? work.written / work.bytes() : 0;
-  if (result.written && bytes.value > 0) written = std::min(1.0, *result.written / bytes);
-  if (is_yardstick(result)) {
-    written = result.impl == impl::copy ? 0.5 : 0;
-    work.flops = Flops{};
-  } else if (result.flops) {
-    work.flops = *result.flops;
-  }
-  return {work.flops, bytes * (1 - written), bytes * written};
-}
-
 std::optional<MathUnit> unit_of(const Result& result, const DeviceRecord& device) {
   const Problem& problem = result.problem;
   // Unknown work in a narrow type may use the tensor cores, so theirs is its roof.
@@ -74,9 +59,8 @@ void infer_accumulators(std::vector<Row>& rows) {
 
 void link_races(std::vector<Row>& rows) {
   const auto race_of = [](const Result& r) {
-    const Problem& p = r.problem;
-    return std::tie(p.shape, r.device, p.op, p.dtype, p.accumulate, p.layout, p.fill, r.timing,
-                    r.set);
+    return std::tuple_cat(std::tie(r.problem.shape, r.device, r.timing, r.set),
+                          all_but_shape(r.problem));
   };
   struct Entrants {
     const Result* yardstick = nullptr;
@@ -157,7 +141,7 @@ void link_aligned_neighbours(std::vector<Row>& rows, const Sweep& sweep) {
 void link_warm_successor(std::vector<Row>& rows, const Sweep& sweep) {
   Row& first = rows[sweep.rows[0]];
   const Result& next = rows[sweep.rows[1]].result;
-  if (!first.result.samples.empty() || unaligned_sizes(first) != 0) return;
+  if (first.result.origin != Origin::imported || unaligned_sizes(first) != 0) return;
 
   if (volume_of(next) >= 2 * volume_of(first.result) && first.result.seconds > 1.5 * next.seconds) {
     first.warm_successor = &next;
@@ -165,6 +149,20 @@ void link_warm_successor(std::vector<Row>& rows, const Sweep& sweep) {
 }
 
 }  // namespace
+
+Work work_in(const Result& result) {
+  Work work = work_of(result.problem).value_or(Work{});
+  const Bytes bytes = result.bytes.value_or(work.bytes());
+  double written = work.bytes().value > 0 ? work.written / work.bytes() : 0;
+  if (result.written && bytes.value > 0) written = std::min(1.0, *result.written / bytes);
+  if (is_yardstick(result)) {
+    written = result.impl == impl::copy ? 0.5 : 0;
+    work.flops = Flops{};
+  } else if (result.flops) {
+    work.flops = *result.flops;
+  }
+  return {work.flops, bytes * (1 - written), bytes * written};
+}
 
 double Row::noise() const { return 1 + std::max(least_noise, spread); }
 

@@ -60,7 +60,9 @@ struct Row {
   bool bound_by(Bound roof) const { return limit && limit->roof == roof; }
   bool is_cold() const { return result.timing == Timing::cold; }
   /// Imported rows have no samples, so what is concluded from them is inferred.
-  Basis basis() const { return result.samples.empty() ? Basis::inferred : Basis::measured; }
+  Basis basis() const {
+    return result.origin == Origin::imported ? Basis::inferred : Basis::measured;
+  }
   /// The factor by which two timings of this row may differ and mean nothing.
   double noise() const;
   /// The least gain that counts for a timing taken at another moment, such as an experiment's.
@@ -78,5 +80,8 @@ double volume_of(const Result& result);
 
 /// Volume a second: a rate that compares the rows of a sweep, whatever their type and device.
 inline double pace_of(const Result& result) { return volume_of(result) / result.seconds.value; }
+
+/// The row's own counts, split into reads and writes as its problem would be.
+Work work_in(const Result& result);
 
 }  // namespace headroom::diagnosis

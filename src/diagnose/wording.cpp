@@ -28,9 +28,12 @@ std::string listed(const std::vector<std::string>& words) {
 std::string series_text(const Result& result, std::string_view noun) {
   const Problem& problem = result.problem;
   std::string text = result.impl.empty() ? "The " : fmt::format("The {} ", impl_label(result.impl));
-  if (problem.dtype) text += fmt::format("{} ", name_of(*problem.dtype));
+  if (problem.dtype) text += types_text(problem) + " ";
   if (problem.layout) text += fmt::format("{} ", name_of(*problem.layout));
   text += problem.op == Op::custom ? noun : name_of(problem.op);
+  if (const std::string more = batch_and_order_text(problem); !more.empty()) {
+    text += fmt::format(" ({})", more.substr(2));
+  }
   return result.set.empty() ? text : fmt::format("{} ({})", text, result.set);
 }
 

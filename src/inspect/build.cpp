@@ -211,6 +211,8 @@ Result Build::row_of(const Entry& entry, const ptx::Tally& tally, Inspection ins
     inspection.uncounted.push_back(fmt::format("{} at {}", instruction, sources.text_of(place)));
   }
   Result row = entry.row;
+  row.origin = Origin::compiled;
+  if (inspection.was_compared == true) row.verified = !inspection.difference;
   row.inspection = std::make_shared<const Inspection>(std::move(inspection));
   return row;
 }

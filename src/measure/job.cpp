@@ -53,6 +53,7 @@ void record_trace(Result& row, Device& device, const Launch& launch) {
 }  // namespace
 
 void record_samples(Result& row, const Series& series) {
+  row.origin = Origin::measured;
   row.samples = series.times();
   row.seconds = median(row.samples);
   row.clocks = series.clocks();

@@ -36,6 +36,25 @@ std::string with_commas(double count) {
   return count < 0 ? "-" + digits : digits;
 }
 
+std::string order_text(const std::vector<int>& order) {
+  std::string text;
+  for (const int axis : order) text += fmt::format("{}{}", text.empty() ? "" : ",", axis);
+  return text;
+}
+
+std::string types_text(const Problem& problem) {
+  if (!problem.dtype) return "";
+  std::string text(name_of(*problem.dtype));
+  if (problem.weight_dtype) text += fmt::format(" x {}", name_of(*problem.weight_dtype));
+  if (problem.output_dtype) text += fmt::format(" to {}", name_of(*problem.output_dtype));
+  return text;
+}
+
+std::string batch_and_order_text(const Problem& problem) {
+  return (problem.order.empty() ? "" : ", order " + order_text(problem.order)) +
+         (problem.batch > 1 ? fmt::format(", batch {}", problem.batch) : "");
+}
+
 std::string percent(double fraction) {
   const double hundredths = 100 * fraction;
   return fmt::format("{:.{}f}%", hundredths, std::abs(hundredths) < 999.95 ? 1 : 0);

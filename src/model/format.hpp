@@ -19,6 +19,16 @@ std::string to_text(Watts power);            ///< "700 W"
 std::string to_text(const Shape& shape);     ///< "5672x10864"
 std::string to_text(Capability capability);  ///< "8.6"
 
+/// A permute's order: "0,2,1,3".
+std::string order_text(const std::vector<int>& order);
+
+/// The types of the operands and, where they differ, of the weights and the output: "f16",
+/// "f16 x i4", "e4m3 to bf16". Empty if they are unknown.
+std::string types_text(const Problem& problem);
+
+/// What a label says after the shape: ", order 0,2,1,3", ", batch 8", or nothing.
+std::string batch_and_order_text(const Problem& problem);
+
 /// 0.523 is "52.3%".
 std::string percent(double fraction);
 

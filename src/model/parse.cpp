@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <bit>
 #include <cmath>
 #include <string>
 
@@ -82,7 +83,44 @@ void append_range(std::string_view text, std::vector<std::int64_t>& sizes) {
   }
 }
 
+/// Whether "8,192" or "8,192,16,384" may well be grouped digits. "256,512" and "100,200" are lists.
+bool looks_grouped(std::string_view text) {
+  constexpr double longest_step = 5;
+  double before = 0;
+  double whole = 0;
+  bool has_long_step = false;
+  bool has_only_powers_of_two = true;
+  for (const std::string_view group : split(text, ',')) {
+    if (group.empty() || group.size() > 3 || !std::ranges::all_of(group, is_digit)) return false;
+    const double value = *number_in(group);
+    if (before > 0 && before < 100 && value < 100) return false;
+    has_long_step |= before > 0 && value > longest_step * before;
+    has_only_powers_of_two &= std::has_single_bit(static_cast<unsigned>(value));
+    whole = 1000 * whole + value;
+    before = value;
+  }
+  return before >= 100 && whole > before && !has_only_powers_of_two &&
+         (has_long_step || std::fmod(whole, 1024) == 0);
+}
+
 }  // namespace
+
+std::vector<std::string_view> split_list(std::string_view text) {
+  std::vector<std::string_view> items = split(text, ',');
+  const std::vector<std::string_view> bounds = split(text, ':');
+  // No item of a list starts with a zero, but a group of digits may.
+  const bool has_group = std::any_of(items.begin() + 1, items.end(), [](std::string_view item) {
+    return item.size() > 2 && item[0] == '0' && is_digit(item[1]) && is_digit(item[2]);
+  });
+  const auto is_one_number = [](std::string_view bound) {
+    return !contains(bound, ",") || number_in(split_quantity(bound).number);
+  };
+  if (has_group && std::ranges::all_of(bounds, is_one_number)) return {text};
+  if (!has_group && std::ranges::none_of(bounds, looks_grouped)) return items;
+  throw InputError(in_quotes(text) +
+                   " has commas that could mark thousands or separate a list; write a number "
+                   "without them, like 8192, and a list with spaces, like '8, 192'");
+}
 
 Seconds parse_seconds(std::string_view text) {
   return Seconds{parse_quantity(text, Dimension::time, "a time", "5.7ms, 7851us or 2s")};
@@ -163,15 +201,56 @@ Capability parse_capability(std::string_view text) {
 }
 
 std::optional<DType> dtype_named(std::string_view text) {
-  constexpr std::pair<std::string_view, DType> other_names[] = {
-      {"fp16", DType::f16},      {"half", DType::f16},    {"float16", DType::f16},
-      {"bfloat16", DType::bf16}, {"fp32", DType::f32},    {"float", DType::f32},
-      {"single", DType::f32},    {"float32", DType::f32}, {"fp64", DType::f64},
-      {"double", DType::f64},    {"float64", DType::f64}, {"int8", DType::u8},
-      {"uint8", DType::u8},      {"i8", DType::u8},       {"s8", DType::u8}};
-  const std::string lower = lowercase(trimmed(text));
-  std::string_view name = lower;
-  if (name.starts_with("torch.")) name.remove_prefix(6);
+  using enum DType;
+  constexpr std::pair<std::string_view, DType> other_names[] = {{"half", f16},
+                                                                {"bfloat16", bf16},
+                                                                {"float", f32},
+                                                                {"single", f32},
+                                                                {"double", f64},
+                                                                {"f8", e4m3},
+                                                                {"e4m3fn", e4m3},
+                                                                {"e4m3fnuz", e4m3},
+                                                                {"e4nv", e4m3},
+                                                                {"fe4m3", e4m3},
+                                                                {"e5", e5m2},
+                                                                {"e5m2fnuz", e5m2},
+                                                                {"fe5m2", e5m2},
+                                                                {"s8", i8},
+                                                                {"s32", i32},
+                                                                {"s4", i4},
+                                                                {"u4", i4},
+                                                                {"f4", e2m1},
+                                                                {"nvfp4", e2m1},
+                                                                {"mxfp4", e2m1},
+                                                                {"nf4", i4},
+                                                                {"e2m1fn", e2m1},
+                                                                {"e2m1fnx2", e2m1},
+                                                                {"fe2m1", e2m1},
+                                                                {"mxfp8", e4m3},
+                                                                {"complex64", complex_f32},
+                                                                {"complex128", complex_f64},
+                                                                {"cf32", complex_f32},
+                                                                {"cf64", complex_f64}};
+  std::string name = lowercase(trimmed(text));
+  if (const auto type = from_name<DType>(name)) return type;
+  // Libraries spell a type from parts: torch.float8_e4m3fn, __nv_fp8_e4m3, fp8e4nv, uint8_t.
+  const auto replace_start = [&](std::string_view start, std::string_view shorter) {
+    const bool has_more = name.size() > start.size();
+    if (has_more && name.starts_with(start)) name.replace(0, start.size(), shorter);
+  };
+  if (name.ends_with("_t")) name.resize(name.size() - 2);
+  for (const std::string_view library : {"torch.", "tl.", "jnp.", "np.", "__nv_", "__"}) {
+    replace_start(library, "");
+  }
+  std::erase_if(name, [](char c) { return c == '_' || c == '-'; });
+  for (const auto& [start, shorter] : {std::pair{"float", "f"},
+                                       {"fp", "f"},
+                                       {"uint", "u"},
+                                       {"int", "i"},
+                                       {"f8e", "e"},
+                                       {"f4e", "e"}}) {
+    replace_start(start, shorter);
+  }
   for (const auto& [other, type] : other_names) {
     if (name == other) return type;
   }
@@ -180,7 +259,7 @@ std::optional<DType> dtype_named(std::string_view text) {
 
 DType parse_dtype(std::string_view text) {
   if (const auto type = dtype_named(text)) return *type;
-  throw InputError(in_quotes(text) + " is not a type; choose u8, f16, bf16, tf32, f32 or f64");
+  throw InputError(fmt::format("{} is not a type; choose {}", in_quotes(text), usual_dtypes));
 }
 
 std::int64_t parse_size(std::string_view text) {
@@ -203,6 +282,29 @@ std::int64_t parse_size(std::string_view text) {
 }
 
 Shape parse_shape(std::string_view text) {
+  Shape shape = parse_tensor_shape(text);
+  if (shape.size() > 3) refuse(text, "has more than three sizes", "5672x10864 or 4096x4096x4096");
+  return shape;
+}
+
+std::vector<int> parse_order(std::string_view text) {
+  std::string_view body = trimmed(text);
+  if (body.size() > 2 && contains("([", body.substr(0, 1))) body = body.substr(1, body.size() - 2);
+  const auto parts = split(body, ',');
+  const auto axes = static_cast<double>(parts.size());
+  std::vector<int> order;
+  for (const std::string_view part : parts) {
+    const auto axis = number_in(trimmed(part));
+    if (!axis || *axis != std::floor(*axis) || *axis < -axes || *axis >= max_axes ||
+        parts.size() > max_axes) {
+      refuse(text, "is not an order of up to eight axes, counted from 0", "0,2,1,3");
+    }
+    order.push_back(static_cast<int>(*axis < 0 ? *axis + axes : *axis));
+  }
+  return order;
+}
+
+Shape parse_tensor_shape(std::string_view text) {
   constexpr std::string_view example = "5672x10864 or 4096x4096x4096";
   std::string plain = lowercase(trimmed(text));
   if (plain.size() > 100) refuse(text, "is not a shape", example);
@@ -212,14 +314,17 @@ Shape parse_shape(std::string_view text) {
     }
   }
   std::string_view body = plain;
-  if (body.size() > 2 && contains("([", body.substr(0, 1))) body = body.substr(1, body.size() - 2);
+  const bool is_tuple = body.size() > 2 && contains("([", body.substr(0, 1));
+  if (is_tuple) body = body.substr(1, body.size() - 2);
   if (body.ends_with("^2") || body.ends_with("^3")) {
     const std::int64_t side = parse_size(body.substr(0, body.size() - 2));
     return body.back() == '2' ? Shape{side, side} : Shape{side, side, side};
   }
 
-  const auto parts = split(body, contains(body, "x") ? 'x' : ',');
-  if (parts.size() > 3) refuse(text, "has more than three sizes", example);
+  const auto parts = contains(body, "x") ? split(body, 'x')
+                     : is_tuple          ? split(body, ',')
+                                         : split_list(body);
+  if (parts.size() > max_axes) refuse(text, "has more than eight sizes", example);
   Shape shape;
   for (const std::string_view part : parts) {
     if (part.empty() || !number_in(split_quantity(part).number)) {
@@ -232,7 +337,7 @@ Shape parse_shape(std::string_view text) {
 
 std::vector<std::int64_t> parse_sizes(std::string_view text) {
   std::vector<std::int64_t> sizes;
-  for (const std::string_view range : split(text, ',')) append_range(range, sizes);
+  for (const std::string_view range : split_list(text)) append_range(range, sizes);
   return sizes;
 }
 

@@ -16,6 +16,8 @@ namespace headroom {
 inline constexpr std::int64_t max_size = std::int64_t{1} << 40;
 inline constexpr std::int64_t max_sizes_in_range = 100'000;
 
+inline constexpr const char* usual_dtypes = "f16, bf16, tf32, f32, f64, e4m3, e5m2, i8, u8 or i4";
+
 Seconds parse_seconds(std::string_view text);      ///< "5.7ms", "2354,08 µs"; the unit is required
 Bytes parse_bytes(std::string_view text);          ///< "92,160", "16MiB", "1.5 GB"
 Flops parse_flops(std::string_view text);          ///< "3.84e7", "137 GFLOP"
@@ -39,6 +41,15 @@ std::int64_t parse_size(std::string_view text);
 
 /// "5672x10864"; also with `X`, `*`, `×` or commas between the sizes, and "4096^3".
 Shape parse_shape(std::string_view text);
+
+/// The same, with up to `max_axes` sizes.
+Shape parse_tensor_shape(std::string_view text);
+
+/// A permute's order: "0,2,1,3" or "(0, 2, 1, 3)". A negative axis counts from the end.
+std::vector<int> parse_order(std::string_view text);
+
+/// The items between commas. "1,024" is one item, and "8,192" is refused as ambiguous.
+std::vector<std::string_view> split_list(std::string_view text);
 
 /// One size, "first:last:step", "first:last:x2" (doubling), or several of those between commas.
 /// "first:last" steps by `first`.

@@ -112,9 +112,6 @@ std::vector<std::vector<FindingId>> findings_by_row(const Run& run) {
 }
 
 void result_cells(CsvWriter& csv, const Result& row, const std::vector<FindingId>& ids) {
-  const auto per_second = [&](const auto& amount) {
-    return amount ? std::optional(*amount / row.seconds) : std::nullopt;
-  };
   const auto launch_text = [&](auto LaunchShape::* member) {
     if (!row.launch) return std::string();
     const auto& sizes = *row.launch.*member;
@@ -136,12 +133,12 @@ void result_cells(CsvWriter& csv, const Result& row, const std::vector<FindingId
   csv.cell("layout", row.problem.layout);
   csv.cell("shape", to_text(row.problem.shape));
   csv.cell("timing", row.timing);
-  csv.cell("seconds", row.seconds.value > 0 ? std::optional(row.seconds) : std::nullopt);
+  csv.cell("seconds", row.has_time() ? std::optional(row.seconds) : std::nullopt);
   sample_cells(csv, row.samples);
   csv.cell("flops", row.flops);
   csv.cell("bytes", row.bytes);
-  csv.cell("flop_rate", per_second(row.flops));
-  csv.cell("bandwidth", per_second(row.bytes));
+  csv.cell("flop_rate", row.flop_rate());
+  csv.cell("bandwidth", row.bandwidth());
   csv.cell("clock", row.clock);
   csv.cell("power", row.power.power);
   csv.cell("throttle_reasons", joined(row.power.throttle_reasons, "|"));
@@ -155,11 +152,21 @@ void result_cells(CsvWriter& csv, const Result& row, const std::vector<FindingId
   csv.cell("findings", joined(findings, "|"));
 }
 
+/// These come last, so that the other columns keep their places.
+void closing_cells(CsvWriter& csv, const Result& row) {
+  csv.cell("batch", row.problem.batch);
+  csv.cell("order", order_text(row.problem.order));
+  csv.cell("weight_dtype", row.problem.weight_dtype);
+  csv.cell("output_dtype", row.problem.output_dtype);
+  csv.cell("origin", row.origin);
+}
+
 void comparison_cells(CsvWriter& csv, const std::optional<Comparison>& comparison) {
   const auto cell = [&](std::string_view column, auto Comparison::* member) {
     csv.cell(column, comparison ? std::optional(*comparison.*member) : std::nullopt);
   };
-  cell("baseline", &Comparison::baseline);
+  const bool has_baseline = comparison && comparison->baseline.value > 0;
+  csv.cell("baseline", has_baseline ? std::optional(comparison->baseline) : std::nullopt);
   cell("change", &Comparison::change);
   cell("noise", &Comparison::noise);
   cell("verdict", &Comparison::verdict);
@@ -185,7 +192,6 @@ void traced_cells(CsvWriter& csv, const Traced& traced) {
   csv.cell("share", traced.share);
   csv.cell("occupancy", traced.occupancy);
   csv.cell("waves", traced.waves);
-  csv.cell("batch", traced.gemm ? std::optional(traced.gemm->batch) : std::nullopt);
 }
 
 void write_roofs(CsvWriter& csv, const Run& run, std::size_t index) {
@@ -227,6 +233,7 @@ void write_csv(std::ostream& out, const Run& run) {
     if (const auto& inspection = run.results[i].inspection; run.command == "kernel") {
       inspection_cells(csv, inspection ? *inspection : Inspection{});
     }
+    closing_cells(csv, run.results[i]);
     csv.end_row();
   }
   if (!run.results.empty()) return;

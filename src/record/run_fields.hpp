@@ -50,6 +50,7 @@ void visit_fields(auto& json, MaybeConst<DeviceRecord> auto& device) {
   json.always("spec", device.spec);
   json.roofs("peaks", "peak_clocks", device.peaks);
   json.roofs("ceilings", "ceiling_clocks", device.ceilings);
+  json.field("ceilings_date", device.ceilings_date);
   json.field("probes", device.probes);
 }
 
@@ -95,7 +96,12 @@ void visit_fields(auto& json, MaybeConst<GapFactor> auto& gap) {
 }
 
 void visit_fields(auto& json, MaybeConst<Comparison> auto& comparison) {
-  json.required("baseline", comparison.baseline);
+  json.field("baseline", comparison.baseline);
+  json.field("baseline_flop_rate", comparison.baseline_flop_rate);
+  json.field("baseline_bandwidth", comparison.baseline_bandwidth);
+  json.field("baseline_calls", comparison.baseline_calls);
+  json.field("baseline_shape", comparison.baseline_shape);
+  json.field("baseline_launch", comparison.baseline_launch);
   json.field("baseline_clock", comparison.baseline_clock);
   json.required("change", comparison.change);
   json.field("noise", comparison.noise);
@@ -103,26 +109,58 @@ void visit_fields(auto& json, MaybeConst<Comparison> auto& comparison) {
   json.field("own_change", comparison.own_change);
 }
 
+void visit_fields(auto& json, MaybeConst<ProgramTotals> auto& totals) {
+  json.field("working", totals.working);
+  json.field("busy", totals.busy);
+  json.always("launches", totals.launches);
+  json.field("exit_status", totals.exit_status);
+  json.field("signal", totals.signal);
+}
+
+void visit_fields(auto& json, MaybeConst<RunComparison> auto& comparison) {
+  json.always("fleet", comparison.is_fleet);
+  json.field("gate", comparison.gate);
+  json.always("failures", comparison.failures);
+  json.field("baseline_program", comparison.baseline_program);
+  json.field("program", comparison.program);
+}
+
+void visit_fields(auto& json, MaybeConst<Strides> auto& strides) {
+  json.field("row", strides.row);
+  json.field("batch", strides.batch);
+}
+
 void visit_fields(auto& json, MaybeConst<Result> auto& result) {
   json.always("device", result.device);
+  json.always("origin", result.origin);
   json.always("op", result.problem.op);
   json.field("impl", result.impl);
   json.field("dtype", result.problem.dtype);
+  json.field("weight_dtype", result.problem.weight_dtype);
+  json.field("output_dtype", result.problem.output_dtype);
   json.field("accumulate", result.problem.accumulate);
   json.field("layout", result.problem.layout);
   json.field("shape", result.problem.shape);
-  json.field("fill", result.problem.fill);
+  json.unless("batch", result.problem.batch, 1);
+  json.field("order", result.problem.order);
+  json.field("strides", result.problem.strides);
+  json.unless("fill", result.problem.fill, Fill::random);
   json.field("timing", result.timing);
   json.field("set", result.set);
   json.field("kernel", result.kernel);
   json.field("verified", result.verified);
   json.field("error", result.error);
   json.merged("compiled", result.inspection);
-  if (result.inspection) {
-    json.field("seconds", result.seconds);  // A kernel that was only compiled has no time.
+  json.field("flop_rate", result.bare_flop_rate);
+  json.field("bandwidth", result.bare_bandwidth);
+  if (result.inspection || result.is_rate_only() || result.verified == false) {
+    json.field("seconds", result.seconds);
   } else {
     json.required("seconds", result.seconds);
   }
+  json.field("host_bound", result.host_bound);
+  json.field("host_seconds", result.host_seconds);
+  json.field("gpu_seconds", result.gpu_seconds);
   json.field("traced", result.traced);
   json.field("flops", result.flops);
   json.field("bytes", result.bytes);
@@ -158,10 +196,12 @@ void visit_fields(auto& json, MaybeConst<Run> auto& run) {
   json.field("version", run.version);
   json.field("started", run.started);
   json.always("interrupted", run.interrupted);
+  json.field("explained", run.explained);
   json.field("notes", run.notes);
   json.always("devices", run.devices);
   json.always("results", run.results);
   json.always("findings", run.findings);
+  json.field("comparison", run.comparison);
   json.field("trace", run.trace);
   json.field("sources", run.sources);
 }

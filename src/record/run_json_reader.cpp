@@ -10,6 +10,7 @@
 #include "model/text.hpp"
 #include "record/files.hpp"
 #include "record/json_text.hpp"
+#include "record/migrations.hpp"
 #include "record/roofs.hpp"
 #include "record/run_fields.hpp"
 #include "record/run_json.hpp"
@@ -47,6 +48,9 @@ class JsonReader {
     if (const JsonValue* member = value_.find(key)) JsonReader(*member, this).read(target);
   }
   void always(std::string_view key, auto& target) const { field(key, target); }
+  void unless(std::string_view key, auto& target, const auto& /*usual*/) const {
+    field(key, target);
+  }
   void required(std::string_view key, auto& target) const {
     if (value_.find(key) == nullptr) fail_to_have(key);
     field(key, target);
@@ -219,6 +223,7 @@ Run read_run(auto& source) {
     const JsonReader reader(row, &list_reader, results.size());
     try {
       reader.read(results.emplace_back());
+      if (row.find("origin") == nullptr) migrate_row(results.back());
     } catch (const InputError& error) {
       bad_row = error.what();
     }

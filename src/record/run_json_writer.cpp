@@ -17,7 +17,6 @@ bool is_known(double number) { return std::isfinite(number); }
 bool is_known(bool flag) { return flag; }
 bool is_known(const std::optional<bool>& answer) { return answer.has_value(); }
 bool is_known(Seconds time) { return time.value > 0 && is_known(time.value); }
-bool is_known(Fill fill) { return fill != Fill::random; }
 template <class Unit>
 bool is_known(const Quantity<Unit>& quantity) {
   return is_known(quantity.value);
@@ -47,6 +46,9 @@ class JsonWriter {
 
   void field(std::string_view key, const auto& value) {
     if (is_known(value)) always(key, value);
+  }
+  void unless(std::string_view key, const auto& value, const auto& usual) {
+    if (value != usual) always(key, value);
   }
   void required(std::string_view key, const auto& value) { always(key, value); }
   void always(std::string_view key, const auto& value) {

@@ -14,6 +14,7 @@
 
 #include "headroom/inspection.hpp"
 #include "model/text.hpp"
+#include "model/work.hpp"
 
 namespace headroom {
 namespace {
@@ -22,12 +23,13 @@ constexpr unsigned all_three = 0b111;
 
 bool can_sweep(const Result& row) {
   const Problem& problem = row.problem;
-  if (problem.op == Op::fma || row.inspection || !(row.seconds.value > 0)) return false;
+  if (problem.op == Op::fma || problem.op == Op::permute || row.inspection || !row.has_time())
+    return false;
   if (problem.op == Op::custom) {
     // A profile's launches differ in more than size, and so does work with arithmetic of its own.
     constexpr Bytes countable{1e18};
     return row.bytes >= Bytes{1} && row.bytes < countable && !(row.flops > Flops{0}) &&
-           row.counters.empty() && !is_bare_rate(row);
+           row.counters.empty() && !row.is_rate_only();
   }
   return problem.shape.size() == (problem.op == Op::gemm ? 3U : 2U) &&
          std::ranges::min(problem.shape) > 0;
@@ -36,10 +38,8 @@ bool can_sweep(const Result& row) {
 /// The rows, split by everything but their shapes.
 std::vector<std::vector<std::size_t>> series_of(const Run& run) {
   const auto key_of = [](const Result& row) {
-    const Problem& problem = row.problem;
-    return std::tuple(row.device, problem.op, problem.dtype, problem.accumulate, problem.layout,
-                      problem.fill, row.timing, std::string_view(row.impl),
-                      std::string_view(row.set));
+    return std::tuple(row.device, all_but_shape(row.problem), row.timing,
+                      std::string_view(row.impl), std::string_view(row.set));
   };
   std::map<decltype(key_of(Result{})), std::size_t> places;
   std::vector<std::vector<std::size_t>> series;

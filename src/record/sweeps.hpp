@@ -21,11 +21,6 @@ struct Sweep {
   std::int64_t size_at(const Result& row) const;
 };
 
-/// A rate that came without its work is recorded as the work of one second.
-inline bool is_bare_rate(const Result& row) {
-  return row.problem.shape.empty() && row.seconds == Seconds{1};
-}
-
 /// Every sweep of two sizes or more, in the order of the run. A row can lie on several.
 std::vector<Sweep> find_sweeps(const Run& run);
 

@@ -48,6 +48,7 @@ void visit_fields(auto& json, MaybeConst<Timeline> auto& timeline) {
 
 void visit_fields(auto& json, MaybeConst<Trace> auto& trace) {
   json.always("command", trace.command);
+  json.field("full_command", trace.has_full_command);
   json.required("wall", trace.wall);
   json.field("exit_status", trace.exit_status);
   json.field("signal", trace.signal);

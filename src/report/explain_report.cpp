@@ -30,22 +30,12 @@ struct Formulas {
   std::string bytes{};
 };
 
-/// How the row's counts follow from its sizes, as the left side of an equation, if they do.
+/// The left sides of the equations that give the row's counts, where its sizes do give them.
 Formulas formulas_of(const Result& row) {
-  const Problem& problem = row.problem;
-  const auto work = work_of(problem);
+  const auto work = work_of(row.problem);
   if (!work) return {};
-  const std::int64_t m = problem.shape[0];
-  const std::int64_t n = problem.shape[1];
-  const std::int64_t k = problem.shape.back();
-  std::string elements = fmt::format("2 x {} x {}", m, n);
-  if (problem.op == Op::gemv) elements = fmt::format("({0} x {1} + {0} + {1})", m, n);
-  if (problem.op == Op::gemm)
-    elements = fmt::format("({0} x {2} + {2} x {1} + {0} x {1})", m, n, k);
-  const std::string depth = problem.shape.size() == 3 ? fmt::format(" x {}", k) : "";
-  return {row.flops == work->flops ? fmt::format("2 x {} x {}{} = ", m, n, depth) : "",
-          row.bytes == work->bytes() ? fmt::format("{} x {} = ", size_of(*problem.dtype), elements)
-                                     : ""};
+  return {row.flops == work->flops ? flops_formula(row.problem) + " = " : "",
+          row.bytes == work->bytes() ? bytes_formula(row.problem) + " = " : ""};
 }
 
 /// Enough digits to tell GB from GiB in someone's own figure.
@@ -57,18 +47,22 @@ std::string both_gigabytes(Bandwidth rate) {
 
 void add_limit(const Result& row, Table& table) {
   if (!row.fraction_of_limit || !row.bound) return;
-  const Seconds limit = row.seconds * *row.fraction_of_limit;
-  std::string division;
-  if (row.bound == Bound::compute && row.flops) {
-    division = fmt::format("{} / {} = ", to_text(*row.flops), to_text(*row.flops / limit));
-  } else if (row.bound == Bound::memory && row.bytes) {
-    division = fmt::format("{} / {} = ", to_text(*row.bytes), to_text(*row.bytes / limit));
+  const auto at_limit = [&](auto rate) { return to_text(rate / *row.fraction_of_limit); };
+  std::string amount;
+  std::string roof;
+  if (row.bound == Bound::compute && row.flop_rate()) {
+    amount = row.flops ? to_text(*row.flops) : to_text(*row.flop_rate());
+    roof = at_limit(*row.flop_rate());
+  } else if (row.bound == Bound::memory && row.bandwidth()) {
+    amount = row.bytes ? to_text(*row.bytes) : to_text(*row.bandwidth());
+    roof = at_limit(*row.bandwidth());
   }
+  const std::string division = roof.empty() ? "" : fmt::format("{} / {} = ", amount, roof);
   std::string share;
-  if (is_bare_rate(row) && !row.flops != !row.bytes) {
-    share = row.flops ? fmt::format("{} / {} = ", headline_rate(row), to_text(*row.flops / limit))
-                      : fmt::format("{} / {} = ", headline_rate(row), to_text(*row.bytes / limit));
+  if (row.is_rate_only()) {
+    share = division;
   } else if (row.counters.empty()) {
+    const Seconds limit = row.seconds * *row.fraction_of_limit;
     table.add_row({"Limit", division + to_text(limit)});
     share = fmt::format("{} / {} = ", to_text(limit), to_text(row.seconds));
   }
@@ -77,8 +71,8 @@ void add_limit(const Result& row, Table& table) {
 }
 
 void add_bare_rates(const Result& row, Table& table) {
-  if (row.flops) table.add_row({"Arithmetic", to_text(*row.flops / row.seconds)});
-  if (row.bytes) table.add_row({"Bandwidth", both_gigabytes(*row.bytes / row.seconds)});
+  if (row.flop_rate()) table.add_row({"Arithmetic", to_text(*row.flop_rate())});
+  if (row.bandwidth()) table.add_row({"Bandwidth", both_gigabytes(*row.bandwidth())});
 }
 
 void add_work_and_rates(const Result& row, Table& table) {
@@ -106,7 +100,7 @@ void add_work_and_rates(const Result& row, Table& table) {
 
 std::string arithmetic_section(const Result& row, const Terminal& terminal) {
   Table table({{""}, {""}});
-  (is_bare_rate(row) ? add_bare_rates : add_work_and_rates)(row, table);
+  (row.has_time() ? add_work_and_rates : add_bare_rates)(row, table);
   add_limit(row, table);
   const std::string subject = subject_of(row);
   return "\n" +
@@ -126,7 +120,7 @@ std::string shortened(const std::string& name) {
 
 /// The row under a name that tells it from its neighbours: "inner: shared memory copy".
 Result as_listed(Result row) {
-  if (role_of(row) == Role::yardstick && row.samples.empty() && !row.kernel.empty()) {
+  if (role_of(row) == Role::yardstick && row.origin == Origin::imported && !row.kernel.empty()) {
     row.impl = row.kernel;
   }
   row.impl = shortened(row.impl);

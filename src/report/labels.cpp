@@ -48,17 +48,16 @@ std::string shape_label(const Problem& problem) {
 std::string label_of(const Problem& problem) {
   std::vector<std::string> parts;
   if (problem.op != Op::custom) parts.emplace_back(name_of(problem.op));
-  if (problem.dtype) parts.emplace_back(name_of(*problem.dtype));
+  if (problem.dtype) parts.push_back(types_text(problem));
   if (problem.accumulate == DType::f16) parts.emplace_back("(f16 sums)");
   if (!problem.shape.empty()) parts.push_back(shape_label(problem));
-  return joined(parts, " ");
+  return parts.empty() ? "" : joined(parts, " ") + batch_and_order_text(problem);
 }
 
 std::string subject_of(const Result& row) {
   if (row.inspection) return row.set.empty() ? row.impl : row.impl + ", " + row.set;
   const std::string problem = label_of(row.problem);
-  if (problem.empty() && row.impl.empty() && row.bytes && !is_bare_rate(row))
-    return to_text(*row.bytes);
+  if (problem.empty() && row.impl.empty() && row.bytes) return to_text(*row.bytes);
   if (problem.empty() || row.impl.empty()) return problem + row.impl;
   return fmt::format("{}, {}", impl_label(row.impl), problem);
 }
@@ -76,8 +75,9 @@ bool is_known_by_flops(const Run& run) {
 std::string headline_rate(const Result& row) {
   const bool by_operations = row.problem.op == Op::gemm || row.bound == Bound::compute ||
                              (row.problem.op == Op::fma && row.bound != Bound::memory);
-  if (row.flops && (by_operations || !row.bytes)) return to_text(*row.flops / row.seconds);
-  return row.bytes ? to_text(*row.bytes / row.seconds) : to_text(row.seconds);
+  if (row.flop_rate() && (by_operations || !row.bandwidth())) return to_text(*row.flop_rate());
+  if (row.bandwidth()) return to_text(*row.bandwidth());
+  return row.has_time() ? to_text(row.seconds) : "";
 }
 
 }  // namespace headroom

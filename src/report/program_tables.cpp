@@ -37,10 +37,10 @@ TextCells kernel_cells(const Result& row) {
 }
 
 std::string gemm_label(const Result& row, const GemmDetail& gemm) {
-  std::string type = row.problem.dtype == DType::tf32 ? "tf32" : gemm.input;
-  if (gemm.output != gemm.input) type += " to " + gemm.output;
-  return fmt::format("{} {}{}", type, shape_label(row.problem),
-                     gemm.batch > 1 ? fmt::format(", batch {}", gemm.batch) : "");
+  Problem problem = row.problem;
+  if (!problem.dtype) problem.dtype = gemm.input;
+  return fmt::format("{} {}{}", types_text(problem), shape_label(problem),
+                     batch_and_order_text(problem));
 }
 
 TextCells gemm_cells(const Result& row) {

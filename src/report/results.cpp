@@ -35,11 +35,7 @@ std::string verdict_of(const Result& row) {
 }
 
 std::string bandwidth_of(const Result& row) {
-  return row.bytes ? to_text(*row.bytes / row.seconds) : "";
-}
-
-std::string flop_rate_at(const Result& row, double seconds) {
-  return row.flops > Flops{0} ? to_text(*row.flops / Seconds{seconds}) : "";
+  return row.bandwidth() ? to_text(*row.bandwidth()) : "";
 }
 
 Statistics times_of(const Result& row) {
@@ -123,10 +119,10 @@ std::string rows_table(std::span<const Result> results, const Terminal& terminal
       const std::string name =
           race.size() > 1 ? std::string(impl_label(row.impl)) : short_shape(row.problem);
       table.add_row({title.empty() ? subject_of(row) : "  " + name,
-                     is_bare_rate(row) ? "" : to_text(row.seconds),
+                     row.has_time() ? to_text(row.seconds) : "",
                      row.samples.empty() ? "" : percent(times_of(row).spread), bandwidth_of(row),
-                     flop_rate_at(row, row.seconds.value), clock_of(row), of_limit(row),
-                     bound_of(row), verdict_of(row)});
+                     row.flop_rate() > FlopRate{0} ? to_text(*row.flop_rate()) : "", clock_of(row),
+                     of_limit(row), bound_of(row), verdict_of(row)});
     }
   }
   return table.empty() ? "" : table.render(terminal);

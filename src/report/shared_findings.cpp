@@ -74,8 +74,7 @@ std::vector<SharedFinding> shared_findings(const Run& run, Detail detail) {
       SharedFinding& group = shared[place->second];
       // A cache shows best in the fastest row.
       const bool tells_better = id == FindingId::cache_resident
-                                    ? row.bytes.value_or(Bytes{}) / row.seconds >
-                                          group.row->bytes.value_or(Bytes{}) / group.row->seconds
+                                    ? row.bandwidth() > group.row->bandwidth()
                                     : stake_of(row, finding) > stake_of(*group.row, *group.finding);
       if (tells_better && !finding.message.empty()) group = {&row, &finding, group.count};
       ++group.count;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "model/text.hpp"
-#include "trace/gemm_log.hpp"
+#include "model/work.hpp"
 
 namespace headroom::trace {
 namespace {
@@ -12,20 +12,19 @@ std::string_view text_of(const TypeName& name) {
   return {name.begin(), std::ranges::find(name, '\0')};
 }
 
-/// "R_16BF" is "bf16", "R_8F_E4M3" is "e4m3", and "C_32F" is "complex f32".
-std::string type_text(std::string_view name) {
+/// "R_16BF" is bf16, "R_8F_E4M3" is e4m3, and "C_32F" is complex f32.
+std::optional<DType> type_named(std::string_view name) {
   const std::vector<std::string_view> parts = split(name, '_');
-  if (parts.size() != 2) return lowercase(parts.back());
+  if (parts.size() != 2) return from_name<DType>(lowercase(parts.back()));
   const std::string_view bits(parts[1].begin(), std::ranges::find_if_not(parts[1], is_digit));
-  return (parts[0] == "C" ? "complex " : "") + lowercase(parts[1].substr(bits.size())).append(bits);
+  return from_name<DType>((parts[0] == "C" ? "complex " : "") +
+                          lowercase(parts[1].substr(bits.size())).append(bits));
 }
 
 /// The type that the products are made in: cuBLAS may be allowed to round f32 first.
-std::optional<DType> dtype_of(const std::string& input, std::string_view compute) {
-  if (input == "i8") return DType::u8;
+std::optional<DType> dtype_of(std::optional<DType> input, std::string_view compute) {
   if (contains(compute, "EMULATED") || contains(compute, "FAST_16")) return std::nullopt;
-  if (input == "f32" && contains(compute, "TF32")) return DType::tf32;
-  return from_name<DType>(input);
+  return input == DType::f32 && contains(compute, "TF32") ? DType::tf32 : input;
 }
 
 std::optional<DType> accumulator_of(std::string_view compute) {
@@ -38,10 +37,10 @@ std::optional<DType> accumulator_of(std::string_view compute) {
 }  // namespace
 
 void describe_gemm(const Gemm& gemm, Result& row, Traced& traced) {
-  const std::string_view input = text_of(gemm.input);
-  const std::string_view output = text_of(gemm.output);
-  traced.gemm = {.input = type_text(input),
-                 .output = type_text(output),
+  const auto input = type_named(text_of(gemm.input));
+  const auto output = type_named(text_of(gemm.output));
+  traced.gemm = {.input = input,
+                 .output = output,
                  .batch = static_cast<std::size_t>(gemm.batch),
                  .stride_alignment = gemm.stride_alignment,
                  .address_alignment = gemm.address_alignment};
@@ -49,20 +48,23 @@ void describe_gemm(const Gemm& gemm, Result& row, Traced& traced) {
   const Layout transposed_a = gemm.b_transposed ? Layout::tt : Layout::tn;
   row.impl = impl::cublas;
   row.problem = {.op = Op::gemm,
-                 .dtype = dtype_of(traced.gemm->input, text_of(gemm.compute)),
+                 .dtype = input,
                  .accumulate = accumulator_of(text_of(gemm.compute)),
                  .layout = gemm.a_transposed ? transposed_a : plain_a,
-                 .shape = {gemm.m, gemm.n, gemm.k}};
-
-  const auto m = static_cast<double>(gemm.m);
-  const auto n = static_cast<double>(gemm.n);
-  const auto k = static_cast<double>(gemm.k);
-  const auto batch = static_cast<double>(gemm.batch);
-  const double real_products = input.starts_with('C') ? 4 : 1;
-  row.flops = Flops{2 * m * n * k * batch * real_products};
-  const double elements_read =
-      m * k * (gemm.shares_a ? 1 : batch) + k * n * (gemm.shares_b ? 1 : batch);
-  row.bytes = Bytes{(elements_read * bits_of(input) + m * n * batch * bits_of(output)) / 8};
+                 .shape = {gemm.m, gemm.n, gemm.k},
+                 .batch = gemm.batch,
+                 .output_dtype = output == input ? std::nullopt : output};
+  if (gemm.batch > 1 && (gemm.shares_a || gemm.shares_b)) {
+    const Strides shared{.batch = 0};
+    row.problem.strides = {
+        gemm.shares_a ? shared : Strides{}, gemm.shares_b ? shared : Strides{}, {}};
+  }
+  if (const auto work = work_of(row.problem)) {
+    row.flops = work->flops;
+    row.bytes = work->bytes();
+    row.written = work->written;
+  }
+  row.problem.dtype = dtype_of(input, text_of(gemm.compute));
 }
 
 }  // namespace headroom::trace

@@ -110,7 +110,7 @@ Result Tally::result_of(const Key& key, std::uint32_t row) const {
                 .waits = from_nanoseconds(times.waits),
                 .pageable = key.pageable};
   const auto calls = static_cast<double>(traced.calls);
-  Result result{.seconds = traced.total / calls};
+  Result result{.seconds = traced.total / calls, .origin = Origin::traced};
   if (sums.is_uniform) result.samples = sums.samples;
 
   if (key.activity != Activity::kernel) {

@@ -55,7 +55,7 @@ void settle_devices(Run& run, const GpuDescription& gpu) {
 
 /// Why a row of a GPU has no limit, and the flags that would give it one.
 std::string what_is_missing(const Result& row, const DeviceRecord& device) {
-  if (!row.flops && !row.bytes) {
+  if (!row.flops && !row.bytes && !row.is_rate_only()) {
     return row.problem.shape.empty()
                ? "the work is not given; add --op, --shape and --dtype, or --flops and --bytes"
                : "the sizes do not say what was computed; add --op gemm, gemv, transpose or copy";
@@ -119,9 +119,11 @@ Run conclude(Run imported, const GpuDescription& gpu) {
 
 Run conclude_again(Run run, const ImportHints& hints, const GpuDescription& gpu) {
   if (hints.op || hints.dtype || hints.accumulate || hints.layout || hints.timing || hints.flops ||
-      hints.bytes || !hints.shape.empty()) {
+      hints.bytes || hints.batch || hints.weight_dtype || hints.output_dtype ||
+      !hints.shape.empty()) {
     run.notes.emplace_back("A saved run knows its own work, so the flags about it are not used.");
   }
+  run.explained = true;
   settle_devices(run, gpu);
   diagnose(run);
   if (gpu.claims.empty()) return run;

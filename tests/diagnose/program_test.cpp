@@ -22,6 +22,7 @@ class TracedProgram : public testing::Test {
   Result& add_row(Result row, Traced traced) {
     traced.total = row.seconds * static_cast<double>(traced.calls);
     if (traced.elapsed == Seconds{}) traced.elapsed = traced.alone = traced.total;
+    row.origin = Origin::traced;
     row.traced = std::make_shared<Traced>(traced);
     return run.results.emplace_back(std::move(row));
   }
@@ -67,7 +68,7 @@ class TracedProgram : public testing::Test {
 
 TEST_F(TracedProgram, AHealthyOneHasNoFindings) {
   add_kernel("stream", 500 * us, 100'000, 256, {.calls = 100, .gaps = 150 * us});
-  add_gemm({8192, 50304, 768}, 920 * us, {.input = "f16"});
+  add_gemm({8192, 50304, 768}, 920 * us, {.input = DType::f16});
   add_upload(Bytes{1e9}, Seconds{0.021}, {});
   EXPECT_THAT(findings(), IsEmpty());
   EXPECT_NEAR(*run.results[1].fraction_of_limit, 0.77, 0.01);
@@ -142,7 +143,8 @@ TEST_F(TracedProgram, OneFaultOnSeveralGpusIsOneFinding) {
 }
 
 TEST_F(TracedProgram, ATrialConfirmsOrClearsAnUnalignedGemm) {
-  Result& row = add_gemm({8192, 50257, 768}, 7400 * us, {.input = "f16", .stride_alignment = 2});
+  Result& row =
+      add_gemm({8192, 50257, 768}, 7400 * us, {.input = DType::f16, .stride_alignment = 2});
   ASSERT_THAT(findings(), ElementsAre("unaligned"));
   EXPECT_EQ(run.findings[0].basis, Basis::inferred);
   EXPECT_NEAR(run.findings[0].evidence.at("gain"), 7.7, 0.5);
@@ -156,9 +158,9 @@ TEST_F(TracedProgram, ATrialConfirmsOrClearsAnUnalignedGemm) {
 }
 
 TEST_F(TracedProgram, UnalignedNamesWhatIsReallyAtFault) {
-  add_gemm({8192, 50257, 768}, 7400 * us, {.input = "f16"});  // Its rows are padded already.
+  add_gemm({8192, 50257, 768}, 7400 * us, {.input = DType::f16});  // Its rows are padded already.
   EXPECT_THAT(findings(), IsEmpty());
-  add_gemm({4096, 4096, 4096}, 900 * us, {.input = "f16", .address_alignment = 2});
+  add_gemm({4096, 4096, 4096}, 900 * us, {.input = DType::f16, .address_alignment = 2});
   ASSERT_THAT(findings(), ElementsAre("unaligned"));
   EXPECT_THAT(run.findings[0].message, HasSubstr("starts on a 2-byte boundary"));
 }

@@ -54,6 +54,7 @@ inline Result& add_gbs(Run& run, const Problem& problem, double rate, std::strin
 
 /// Gives a row what a live one has.
 inline Result& sampled(Result& row, double megahertz = 1750) {
+  row.origin = Origin::measured;
   row.samples.assign(9, row.seconds);
   row.timing = Timing::cold;
   row.clock = Hertz{megahertz * 1e6};

@@ -25,6 +25,47 @@ void expect_refusal(auto parse, const char* text, const char* reason) {
   EXPECT_THAT([&] { parse(text); }, ThrowsMessage<InputError>(HasSubstr(reason))) << text;
 }
 
+TEST(Parse, ACommaInASizeIsNeverTakenForAList) {
+  using Sizes = std::vector<std::int64_t>;
+  EXPECT_EQ(parse_sizes("1,024"), Sizes{1024});
+  EXPECT_EQ(parse_sizes("1,048,576"), Sizes{1048576});
+  EXPECT_EQ(parse_sizes("1,024:2,048"), (Sizes{1024, 2048}));
+  EXPECT_EQ(parse_shape("4,096"), Shape{4096});
+  EXPECT_EQ(parse_shape("4,096x8,192"), (Shape{4096, 8192}));
+  for (const char* text : {"8,192", "49,152", "50,257", "262,144", "16,777,216", "1,024,2,048",
+                           "512,1,024", "8,192,16,384", "256:8,192"}) {
+    EXPECT_THROW(parse_sizes(text), InputError) << text;
+  }
+  EXPECT_EQ(parse_sizes("8, 192"), (Sizes{8, 192}));
+  EXPECT_EQ(parse_sizes("64,512"), (Sizes{64, 512}));
+  EXPECT_EQ(parse_sizes("100,200,300"), (Sizes{100, 200, 300}));
+  EXPECT_EQ(parse_sizes("1,10,100"), (Sizes{1, 10, 100}));
+  EXPECT_EQ(parse_sizes("384,1536"), (Sizes{384, 1536}));
+}
+
+TEST(Parse, TypesGoByTheNamesThatLibrariesGiveThem) {
+  for (const char* name : {"e4m3", "FP8", "fp8_e4m3", "torch.float8_e4m3fn", "tl.float8e4nv",
+                           "__nv_fp8_e4m3", "f8E4M3FN"}) {
+    EXPECT_EQ(dtype_named(name), DType::e4m3) << name;
+  }
+  for (const char* name : {"e5m2", "fp8-e5m2", "torch.float8_e5m2", "float8e5"}) {
+    EXPECT_EQ(dtype_named(name), DType::e5m2) << name;
+  }
+  for (const char* name : {"i8", "INT8", "s8", "int8_t"}) EXPECT_EQ(dtype_named(name), DType::i8);
+  EXPECT_EQ(dtype_named("uint8"), DType::u8);
+  EXPECT_EQ(dtype_named("int4"), DType::i4);
+  EXPECT_EQ(dtype_named("nvfp4"), DType::e2m1);
+  EXPECT_EQ(dtype_named("__nv_bfloat16"), DType::bf16);
+  EXPECT_EQ(dtype_named("float"), DType::f32);
+  EXPECT_FALSE(dtype_named("int"));
+}
+
+TEST(Parse, AnOrderMayCountFromTheEnd) {
+  EXPECT_EQ(parse_order("(0, -1, 1)"), (std::vector{0, 2, 1}));
+  EXPECT_THROW(parse_order("0,8"), InputError);
+  EXPECT_THROW(parse_order("0,,1"), InputError);
+}
+
 TEST(Parse, ReadsQuantitiesAsPeopleWriteThem) {
   EXPECT_DOUBLE_EQ(parse_seconds("5.7ms").value, 5.7e-3);
   EXPECT_DOUBLE_EQ(parse_seconds(" 2354,08 \u00B5s ").value, 2354.08e-6);

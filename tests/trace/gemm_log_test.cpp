@@ -61,13 +61,13 @@ TEST(GemmLog, AVectorHasNoStrideToAlign) {
   EXPECT_EQ(row_of(by_vector).traced->gemm->stride_alignment, 16U);
 }
 
-TEST(GemmLog, NamesTypesThatAreNoDType) {
+TEST(GemmLog, NamesEveryType) {
   EXPECT_EQ(row_of(square_of("R_16BF", "COMPUTE_32F")).problem.dtype, DType::bf16);
   EXPECT_EQ(row_of(square_of("R_32F", "COMPUTE_32F_FAST_TF32")).problem.dtype, DType::tf32);
   EXPECT_FALSE(row_of(square_of("R_32F", "COMPUTE_32F_EMULATED_16BFX9")).problem.dtype);
-  EXPECT_EQ(row_of(square_of("R_8F_E4M3", "COMPUTE_32F")).traced->gemm->input, "e4m3");
+  EXPECT_EQ(row_of(square_of("R_8F_E4M3", "COMPUTE_32F")).problem.dtype, DType::e4m3);
   const Result complex = row_of(square_of("C_32F", "COMPUTE_32F", 0x108));
-  EXPECT_EQ(complex.traced->gemm->input, "complex f32");
+  EXPECT_EQ(complex.problem.dtype, DType::complex_f32);
   EXPECT_EQ(complex.traced->gemm->address_alignment, 8U);
   EXPECT_EQ(complex.flops->value, 8.0 * 64 * 64 * 64);
 }

@@ -15,9 +15,7 @@ namespace {
 /// What else tells the rows of a traced program apart.
 std::string traced_key(const Result& row) {
   if (!row.traced) return "";
-  if (const auto& gemm = row.traced->gemm) {
-    return fmt::format("\n{} {} {}", gemm->input, gemm->output, gemm->batch);
-  }
+  if (row.traced->gemm) return types_text(row.problem) + batch_and_order_text(row.problem);
   if (!row.launch) return "\n" + to_text(row.bytes.value_or(Bytes{}));
   const auto& [grid, block, registers, shared_memory] = *row.launch;
   return "\n" + to_text(Shape{grid[0], grid[1], grid[2], block[0], block[1], block[2]});

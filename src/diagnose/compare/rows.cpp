@@ -12,8 +12,8 @@ namespace headroom::diagnosis {
 
 bool is_sized_by_its_work(const Result& row) {
   // A profiled kernel's work is counted, and changes with its code.
-  return row.problem.shape.empty() && (row.bytes || row.flops) && !is_bare_rate(row) &&
-         !row.launch && !row.inspection && !row.traced;
+  return row.problem.shape.empty() && (row.bytes || row.flops) && !row.launch && !row.inspection &&
+         !row.traced;
 }
 
 std::string row_text(const Result& row) {

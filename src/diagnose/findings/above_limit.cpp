@@ -40,7 +40,7 @@ std::optional<Finding> beyond_arithmetic(const Row& row) {
 
 /// The bytes that must cross the memory bus while the timer runs.
 Bytes least_dram_traffic(const Row& row) {
-  if (row.result.looped_in_kernel || is_bare_rate(row.result)) return {};
+  if (row.result.looped_in_kernel || row.result.is_rate_only()) return {};
   const Bytes size = largest_likely_cache(row.device);
   // A cold cache serves no reads, but the last writes may still be in it when the timer stops.
   return row.work.bytes() - std::min(size, row.is_cold() ? row.work.written : row.work.bytes());
@@ -58,7 +58,7 @@ std::optional<Finding> beyond_memory(const Row& row) {
       .basis = row.basis(),
       .message = fmt::format("{} is {} the {} DRAM peak, more than a cache can explain{}.",
                              to_text(rate), times(rate / *peak), to_text(*peak),
-                             is_bare_rate(row.result) ? "" : " for " + to_text(row.work.bytes())),
+                             row.result.is_rate_only() ? "" : " for " + to_text(row.work.bytes())),
       .next_step = check_the_timer,
       .evidence = {{"rate", rate.value}, {"peak", peak->value}}};
 }

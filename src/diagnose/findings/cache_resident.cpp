@@ -17,7 +17,7 @@ std::string why_cached(const Row& row, bool beats_dram) {
            "still "
            "in the cache";
   }
-  if (is_bare_rate(row.result)) {
+  if (row.result.is_rate_only()) {
     return beats_dram ? "Unless the timer is wrong, the data is small enough to stay in a cache"
                       : "";
   }
@@ -60,8 +60,8 @@ std::optional<Finding> cache_resident(const Row& row) {
                   .next_step = row.is_cold()
                                    ? "To measure DRAM alone, use a larger size."
                                    : "To measure DRAM, use data several times the size of the "
-                                     "cache, or fill the cache with other data between launches.",
-                  .evidence = {{"working_set", row.work.bytes().value}}};
+                                     "cache, or fill the cache with other data between launches."};
+  if (!row.result.is_rate_only()) finding.evidence["working_set"] = row.work.bytes().value;
   if (const auto cache = last_level_cache(row.device))
     finding.evidence["cache"] = cache->size.value;
   return finding;

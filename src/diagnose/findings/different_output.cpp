@@ -10,7 +10,9 @@ std::optional<Finding> different_output(const Row& row) {
   Finding finding{
       .id = FindingId::different_output,
       .basis = row.basis(),
-      .message = "The output failed its check, so this is not the time of a right answer.",
+      .message = result.has_time()
+                     ? "The output failed its check, so this is not the time of a right answer."
+                     : "It failed, and gave no time.",
       .next_step = "Make the result correct before comparing its speed."};
   if (result.error) {
     finding.message += fmt::format(" Its relative error is {:.2g}.", *result.error);

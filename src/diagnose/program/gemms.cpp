@@ -20,17 +20,11 @@ constexpr Seconds usual_ramp{10e-6};
 constexpr double least_measured_gain = 1.15;
 constexpr double least_inferred_gain = 1.5;
 
-/// A traced GEMM is row-major, which the alignment rules assume only of a row with samples.
-Result as_sampled(const Result& result) {
-  return {.problem = result.problem, .samples = {result.seconds}};
-}
-
 /// Sets the message's first sentence, and the next step.
 void name_misalignment(const TracedRow& gemm, const Shape& padded, Finding& finding) {
   const Problem& problem = gemm.result().problem;
   const GemmDetail& detail = *gemm.traced.gemm;
-  const Result sampled = as_sampled(gemm.result());
-  const unsigned sizes = unaligned_sizes({sampled, gemm.row.device});
+  const unsigned sizes = unaligned_sizes(gemm.row);
   const int multiple = vector_bytes / size_of(*problem.dtype);
   finding.evidence["multiple"] = multiple;
   std::string fault;
@@ -66,9 +60,8 @@ std::optional<Problem> aligned_problem(const TracedRow& gemm) {
       row.fraction() * least_measured_gain > near_limit) {
     return std::nullopt;
   }
-  const Result sampled = as_sampled(row.result);
-  if (detail.stride_alignment < vector_bytes && unaligned_sizes({sampled, row.device}) != 0) {
-    problem.shape = *padded_shape({sampled, row.device});
+  if (detail.stride_alignment < vector_bytes && unaligned_sizes(row) != 0) {
+    problem.shape = *padded_shape(row);
   }
   return problem;
 }

@@ -20,23 +20,8 @@ constexpr Seconds least_saving{100e-6};
 constexpr double most_share = 0.999;
 constexpr std::size_t most_trials = 3;
 
-std::optional<MathUnit> unit_of_gemm(Problem problem, const GemmDetail& gemm, const Peaks& peaks) {
-  if (gemm.input == "e4m3" || gemm.input == "e5m2") return MathUnit::tensor_fp8;
-  if (gemm.input == "complex f64") problem.dtype = DType::f64;
-  return math_unit_of(problem, peaks);
-}
-
 bool is_gemm(const Result& result) {
   return result.traced->gemm && result.problem.shape.size() == 3 && result.flops && result.bytes;
-}
-
-/// The bytes are divided as the elements are, which is near enough where the types differ.
-Work work_of_gemm(const Result& result) {
-  const auto m = static_cast<double>(result.problem.shape[0]);
-  const auto n = static_cast<double>(result.problem.shape[1]);
-  const auto k = static_cast<double>(result.problem.shape[2]);
-  const Bytes written = *result.bytes * (m * n / (m * n + m * k + k * n));
-  return {*result.flops, *result.bytes - written, written};
 }
 
 std::optional<Limit> link_limit(const TracedRow& transfer) {
@@ -58,8 +43,8 @@ std::vector<TracedRow> traced_rows(const Run& run) {
     if (result.launch) traced.occupancy = occupancy_of(device.spec, *result.launch);
     if (traced.crosses_link()) traced.row.limit = link_limit(traced);
     if (!is_gemm(result)) continue;
-    traced.row.work = work_of_gemm(result);
-    traced.row.unit = unit_of_gemm(result.problem, *result.traced->gemm, device.peaks);
+    traced.row.work = work_in(result);
+    traced.row.unit = math_unit_of(result.problem, device.peaks);
     traced.row.limit = limit_of(traced.row);
   }
   return rows;
@@ -141,8 +126,9 @@ std::string TracedRow::name() const {
     return traced.activity == Activity::kernel ? result().impl : "a " + result().impl;
   const std::string batch =
       traced.gemm->batch > 1 ? fmt::format(" in batches of {}", traced.gemm->batch) : "";
-  return fmt::format("the {} GEMM {}{}", traced.gemm->input, to_text(result().problem.shape),
-                     batch);
+  return fmt::format("the {} GEMM {}{}",
+                     traced.gemm->input ? name_of(*traced.gemm->input) : "cuBLAS",
+                     to_text(result().problem.shape), batch);
 }
 
 void diagnose_program(Run& run) {
@@ -155,7 +141,9 @@ std::vector<AlignedTrial> wanted_aligned_trials(const Run& run) {
   std::vector<AlignedTrial> trials;
   for (const TracedRow& row : traced_rows(run)) {
     const std::optional<Problem> aligned = aligned_problem(row);
-    if (!aligned || row.traced.gemm->batch > 1 || aligned->dtype == DType::u8) continue;
+    if (!aligned || aligned->batch > 1 || size_of(*aligned->dtype) == 1 ||
+        is_complex(*aligned->dtype))
+      continue;
     if (row.traced.elapsed < std::max(least_saving, least_share * run.trace->working())) continue;
     trials.push_back({row.index, *aligned});
     if (trials.size() == most_trials) break;

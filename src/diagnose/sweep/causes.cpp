@@ -242,7 +242,7 @@ std::string open_question(const Inquiry& inquiry) {
   const Row& row = stretch.after != nullptr ? *stretch.rows.back() : *stretch.rows.front();
   const Row& sound = stretch.after != nullptr ? *stretch.after : *stretch.before;
   const auto sizes = fmt::format("{} and {}", size_text(row.result), size_text(sound.result));
-  if (causes.empty() && stretch.rows.size() == 1 && row.result.samples.empty()) {
+  if (causes.empty() && stretch.rows.size() == 1 && row.result.origin == Origin::imported) {
     return fmt::format("Time {} again: one slow row may be a disturbance.", sizes);
   }
   if (row.device.kind == DeviceKind::cpu) {

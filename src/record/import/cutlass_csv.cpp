@@ -29,9 +29,8 @@ void read_gemm(const NamedTable& table, Result& row) {
   row.problem.op = Op::gemm;
   row.problem.shape = {table.size("m"), table.size("n"), table.size("k")};
   row.problem.layout = from_name<Layout>(std::string(letter("a")) + letter("b"));
-  if (const int batch = count("batch_count").value_or(1); batch > 1) {
-    row.set = fmt::format("batch of {}", batch);
-  } else if (count("cta_m") && count("cta_n")) {
+  row.problem.batch = count("batch_count").value_or(1);
+  if (row.problem.batch == 1 && count("cta_m") && count("cta_n")) {
     row.tiling = {.rows = *count("cta_m"),
                   .cols = *count("cta_n"),
                   .k_splits = count("split_k_slices").value_or(1)};

@@ -18,6 +18,10 @@ struct ImportHints {
   std::optional<Op> op{};
   std::optional<DType> dtype{};
   std::optional<DType> accumulate{};
+  std::optional<DType> weight_dtype{};
+  std::optional<DType> output_dtype{};
+  std::optional<std::int64_t> batch{};
+  std::vector<int> order{};
   std::optional<Layout> layout{};
   std::optional<Timing> timing{};
   std::optional<Flops> flops{};

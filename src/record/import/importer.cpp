@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "model/format.hpp"
+#include "model/parse.hpp"
 #include "model/text.hpp"
 #include "model/work.hpp"
 #include "record/import/device_text.hpp"
@@ -21,16 +22,16 @@ constexpr std::size_t most_notes = 100;
 Shape full_shape(Op op, const Shape& shape) {
   if (op == Op::gemm && shape.size() == 2 && shape[0] == shape[1])
     return {shape[0], shape[0], shape[0]};
-  if (shape.size() != 1 || op == Op::custom || op == Op::fma) return shape;
+  if (shape.size() != 1 || op == Op::custom || op == Op::fma || op == Op::permute) return shape;
   return op == Op::copy ? Shape{1, shape[0]} : Shape(rank_of(op), shape[0]);
 }
 
 bool needs_type(const Reading& reading) {
   const Result& row = reading.row;
   const Problem& problem = row.problem;
-  const bool only_moves = problem.op == Op::copy || problem.op == Op::transpose;
   const bool needs_size = problem.op != Op::custom && !problem.shape.empty() && !row.bytes;
-  const bool needs_roof = !only_moves && (row.flops > Flops{0} || reading.flop_rate);
+  const bool needs_roof =
+      !only_moves_bytes(problem.op) && (row.flops > Flops{0} || reading.flop_rate);
   return !problem.dtype && (needs_size || needs_roof);
 }
 
@@ -65,10 +66,9 @@ void count_work(Reading& reading) {
   }
   const auto work = work_of(problem);
   if (!work) return;
-  reread_count_as_rate(reading, work->flops * reading.batch);
-  if (!row.flops) row.flops = work->flops * reading.batch;
-  if (!row.bytes) row.bytes = work->bytes() * reading.batch;
-  if (reading.batch > 1) row.set = fmt::format("batch of {:.0f}", reading.batch);
+  reread_count_as_rate(reading, work->flops);
+  if (!row.flops) row.flops = work->flops;
+  if (!row.bytes) row.bytes = work->bytes();
 }
 
 /// The first device is for rows that name none, and there may have been no such row.
@@ -133,6 +133,17 @@ void Importer::apply_hints(Result& row) {
   problem.op = op.value_or(Op::custom);
   outrank("--dtype", problem.dtype, hints_.dtype);
   outrank("--accumulate", problem.accumulate, hints_.accumulate);
+  outrank("--weight-dtype", problem.weight_dtype, hints_.weight_dtype);
+  outrank("--output-dtype", problem.output_dtype, hints_.output_dtype);
+  if (problem.weight_dtype == problem.dtype) problem.weight_dtype.reset();
+  if (problem.output_dtype == problem.dtype) problem.output_dtype.reset();
+  if (hints_.batch) {
+    if (problem.batch != 1 && problem.batch != hints_.batch) {
+      note(fmt::format("--batch {} replaces the file's.", *hints_.batch));
+    }
+    problem.batch = *hints_.batch;
+  }
+  if (!hints_.order.empty()) problem.order = hints_.order;
   outrank("--layout", problem.layout, hints_.layout);
   outrank("--timing", row.timing, hints_.timing);
   if (hints_.flops) row.flops = hints_.flops;
@@ -147,11 +158,15 @@ void Importer::apply_hints(Result& row) {
 // The first row decides for the rest: a small one could fit either count by chance.
 Op Importer::infer_op(const Reading& reading) {
   const Shape& shape = reading.row.problem.shape;
+  if (shape.size() >= op_by_rank_.size()) return Op::custom;
   std::optional<Op>& decided = op_by_rank_.at(shape.size());
   if (decided) return *decided;
 
   for (const Op op : {Op::gemm, Op::gemv}) {
-    const Problem problem{.op = op, .dtype = DType::f32, .shape = full_shape(op, shape)};
+    const Problem problem{.op = op,
+                          .dtype = DType::f32,
+                          .shape = full_shape(op, shape),
+                          .batch = reading.row.problem.batch};
     if (!reading.time || !reading.flop_rate || problem.shape.size() != rank_of(op)) continue;
     const Printed rate = *reading.flop_rate;
     const Printed implied{work_of(problem)->flops.value / rate.value, rate.error};
@@ -188,9 +203,9 @@ void Importer::infer_type(Reading& reading) {
         hints_.describes_gpu || std::ranges::any_of(run_.devices, [](const auto& device) {
           return device.kind == DeviceKind::cuda && (device.ordinal || !device.name.empty());
         });
-    throw ImportStopped(
-        fmt::format("the type is not given{}; add --dtype u8, f16, bf16, tf32, f32 or f64{}",
-                    has_gpu ? "" : ", nor the GPU", has_gpu ? "" : ", and --gpu NAME"));
+    throw ImportStopped(fmt::format("the type is not given{}; add --dtype {}{}",
+                                    has_gpu ? "" : ", nor the GPU", usual_dtypes,
+                                    has_gpu ? "" : ", and --gpu NAME"));
   }
 }
 

@@ -165,7 +165,7 @@ class MagmaReader {
     for (std::size_t i = 0; i < header_->leading.size(); ++i) {
       const std::string& name = header_->leading[i];
       if (const auto slot = size_slot(name)) sizes.set(*slot, words[i]);
-      if (name == "batchcount") reading.batch = static_cast<double>(parse_size(words[i]));
+      if (name == "batchcount") reading.row.problem.batch = parse_size(words[i]);
     }
     Problem& problem = reading.row.problem;
     sizes.apply_to(problem);

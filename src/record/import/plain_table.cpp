@@ -67,7 +67,7 @@ void read_attribute(Attribute attribute, const std::string& cell, Reading& readi
           lowercase(cell) == "cpu" ? importer.cpu_index() : importer.device_index({.name = cell});
       return;
     case Attribute::batch:
-      reading.batch = static_cast<double>(parse_size(cell));
+      row.problem.batch = parse_size(cell);
       return;
     case Attribute::unknown:
       if (row.impl.empty() && is_letter(cell.front())) row.impl = cell;
@@ -200,7 +200,7 @@ bool names_its_gpu(const FoundTable& table, const Cells& cells) {
 void promote_rival_kernels(std::vector<Result>& rows) {
   const auto key_of = [](const Result& row) {
     const Problem& p = row.problem;
-    return std::tie(p.shape, p.dtype, p.layout, row.device, row.impl, row.set);
+    return std::tie(p.shape, p.dtype, p.layout, p.batch, row.device, row.impl, row.set);
   };
   std::map<decltype(key_of(rows.front())), const std::string*> kernels;
   const bool has_rivals = std::any_of(rows.begin(), rows.end(), [&](const Result& row) {

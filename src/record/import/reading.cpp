@@ -55,7 +55,6 @@ std::optional<Printed> merged_with_any(Printed time, const std::vector<ImpliedTi
 Printed best_time(Reading& reading, const std::vector<ImpliedTime>& implied) {
   if (!reading.time) {
     if (!implied.empty()) return implied.front().time;
-    if (!reading.row.flops && !reading.row.bytes) return {1, 0};
     throw ImportStopped(reading.bandwidth
                             ? "the rate is of bytes, and their count is unknown; add --bytes"
                             : "the rate is of operations, and the work has none; add --flops");
@@ -95,10 +94,16 @@ bool agree(Printed a, Printed b) {
 }
 
 void reconcile(Reading& reading) {
+  Result& row = reading.row;
   if (!reading.time && !reading.flop_rate && !reading.bandwidth) {
+    if (row.verified == false) return;
     throw InputError("it has no time or rate above zero");
   }
-  Result& row = reading.row;
+  if (!reading.time && !row.flops && !row.bytes) {
+    if (reading.flop_rate) row.bare_flop_rate = FlopRate{reading.flop_rate->value};
+    if (reading.bandwidth) row.bare_bandwidth = Bandwidth{reading.bandwidth->value};
+    return;
+  }
   const auto implied = implied_times(reading);
   const Printed time = best_time(reading, implied);
   row.seconds = Seconds{time.value};

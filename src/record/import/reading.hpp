@@ -15,7 +15,6 @@ struct Reading {
   std::optional<Printed> flop_rate{};
   std::optional<Printed> bandwidth{};
   bool time_has_unit = true;  ///< If not, a rate must show it.
-  double batch = 1;           ///< How many times the row's problem was done.
 };
 
 /// The factors by which a time can be off for its unit alone, the likeliest first.
@@ -29,7 +28,7 @@ bool agree(Printed a, Printed b);
 
 /// Gives the row one time: the most precise that its figures agree on. A figure that disagrees goes
 /// into a `stated_` field. Work that the row lacks follows from its rates; a rate with neither work
-/// nor time becomes the work of one second.
+/// nor time stays a bare rate.
 void reconcile(Reading& reading);
 
 /// Where a time and a rate are a power of 1000 apart, `reconcile` believes the rate. This takes the

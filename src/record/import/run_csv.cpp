@@ -4,6 +4,7 @@
 #include "record/import/device_text.hpp"
 #include "record/import/named_table.hpp"
 #include "record/import/readers.hpp"
+#include "record/migrations.hpp"
 
 // What `write_csv` gives to results. Its conclusions are not read: they are drawn again.
 namespace headroom::importing {
@@ -35,13 +36,20 @@ std::optional<LaunchShape> launch_in(const NamedTable& table) {
 void read_row(const NamedTable& table, Importer& importer) {
   table.require_whole_row();
   Reading reading{.time = table.figure("seconds")};
-  if (!reading.time) throw InputError("it has no time");
+  if (!reading.time) {
+    reading.flop_rate = table.figure("flop_rate");
+    reading.bandwidth = table.figure("bandwidth");
+  }
   Result& row = reading.row;
   row.problem = {.op = name_in<Op>(table, "op").value_or(Op::custom),
                  .dtype = name_in<DType>(table, "dtype"),
                  .accumulate = name_in<DType>(table, "accumulate"),
-                 .layout = name_in<Layout>(table, "layout")};
-  if (!table.cell("shape").empty()) row.problem.shape = parse_shape(table.cell("shape"));
+                 .layout = name_in<Layout>(table, "layout"),
+                 .weight_dtype = name_in<DType>(table, "weight_dtype"),
+                 .output_dtype = name_in<DType>(table, "output_dtype")};
+  if (!table.cell("shape").empty()) row.problem.shape = parse_tensor_shape(table.cell("shape"));
+  if (!table.cell("order").empty()) row.problem.order = parse_order(table.cell("order"));
+  if (!table.cell("batch").empty()) row.problem.batch = table.size("batch");
   row.impl = text_in(table, "impl");
   row.set = text_in(table, "set");
   row.kernel = text_in(table, "kernel");
@@ -63,6 +71,7 @@ void read_row(const NamedTable& table, Importer& importer) {
        .host = text_in(table, "host"),
        .ordinal = small_count(table.number("device"))});
   importer.add(std::move(reading));
+  if (!table.has("origin")) migrate_row(importer.run().results.back());
 }
 
 }  // namespace

@@ -26,8 +26,8 @@ constexpr std::size_t most_named_kernels = 6;
 std::vector<const Result*> placeable_rows(const Run& run, std::size_t device) {
   std::vector<const Result*> rows;
   for (const Result& row : run.results) {
-    if (row.device == device && row.flops > Flops{0} && row.bytes > Bytes{0} &&
-        row.seconds > Seconds{0} && role_of(row) != Role::yardstick) {
+    if (row.device == device && row.flop_rate() > FlopRate{0} && row.bandwidth() > Bandwidth{0} &&
+        role_of(row) != Role::yardstick) {
       rows.push_back(&row);
     }
   }
@@ -44,7 +44,7 @@ std::set<MathUnit> units_to_draw(const DeviceRecord& device, std::span<const Res
                               : math_unit_of(row->problem, device.peaks).value_or(MathUnit::fp32);
     units.insert(unit);
     const auto own = math_roof(device, unit, {});
-    if (!own || *row->flops / row->seconds <= own->rate * 1.1) continue;
+    if (!own || *row->flop_rate() <= own->rate * 1.1) continue;
     if (unit == MathUnit::tensor_fp16) units.insert(MathUnit::tensor_fp16_acc16);
     if (unit == MathUnit::fp16 || unit == MathUnit::fp32) units.insert(MathUnit::tensor_fp16);
   }
@@ -60,11 +60,10 @@ void add_kernels(std::span<const Result* const> rows, Plot& plot) {
     if (places.size() >= most_named_kernels && !places.contains(name)) name = "Others";
     const auto [place, is_new] = places.try_emplace(name, plot.series.size());
     if (is_new) plot.series.push_back({std::string(name), Stroke::dots});
-    const FlopRate rate = *row->flops / row->seconds;
+    const FlopRate rate = *row->flop_rate();
     plot.series[place->second].points.push_back(
-        {row->flops->value / row->bytes->value, rate.value / 1e9,
-         fmt::format("{}\n{}, {}", subject_of(*row), to_text(rate),
-                     to_text(*row->bytes / row->seconds))});
+        {rate.value / row->bandwidth()->value, rate.value / 1e9,
+         fmt::format("{}\n{}, {}", subject_of(*row), to_text(rate), to_text(*row->bandwidth()))});
   }
 }
 

@@ -66,21 +66,22 @@ Markup finding_tags(const Result& row, bool in_cliff) {
 }
 
 Cells cells_of(const Result& row, bool in_cliff, bool names_device) {
-  return {names_device ? std::to_string(row.device) : "",
-          label_of(row.problem),
-          impl_label(row.impl),
-          row.set,
-          row.timing ? name_of(*row.timing) : "",
-          is_bare_rate(row) ? "" : to_text(row.seconds),
-          row.comparison ? to_text(row.comparison->baseline) : "",
-          change_text(row.comparison),
-          row.flops > Flops{0} ? to_text(*row.flops / row.seconds) : "",
-          row.bytes > Bytes{0} ? to_text(*row.bytes / row.seconds) : "",
-          share_bar(row.fraction_of_limit),
-          row.bound ? name_of(*row.bound) : "",
-          text_of(row.clock),
-          finding_tags(row, in_cliff),
-          row.kernel};
+  return {
+      names_device ? std::to_string(row.device) : "",
+      label_of(row.problem),
+      impl_label(row.impl),
+      row.set,
+      row.timing ? name_of(*row.timing) : "",
+      row.has_time() ? to_text(row.seconds) : "",
+      row.comparison && row.comparison->baseline.value > 0 ? to_text(row.comparison->baseline) : "",
+      change_text(row.comparison),
+      row.flop_rate() > FlopRate{0} ? to_text(*row.flop_rate()) : "",
+      row.bandwidth() > Bandwidth{0} ? to_text(*row.bandwidth()) : "",
+      share_bar(row.fraction_of_limit),
+      row.bound ? name_of(*row.bound) : "",
+      text_of(row.clock),
+      finding_tags(row, in_cliff),
+      row.kernel};
 }
 
 template <class Rate>
