@@ -35,11 +35,11 @@ std::uint64_t id_of(void* node) {
   return id;
 }
 
-void on_resource(std::uint32_t event, const abi::ResourceEvent& resource) {
+void on_resource(std::uint32_t event, const cupti::ResourceEvent& resource) {
   Launches& launches = tracer->launches;
-  if (event == abi::module_unloading) launches.forget_kernels();
-  if (event == abi::node_created) launches.node_created(id_of(resource.graph->node));
-  if (event == abi::node_cloned) {
+  if (event == cupti::module_unloading) launches.forget_kernels();
+  if (event == cupti::node_created) launches.node_created(id_of(resource.graph->node));
+  if (event == cupti::node_cloned) {
     launches.node_cloned(id_of(resource.graph->node), id_of(resource.graph->original_node));
   }
 }
@@ -49,47 +49,48 @@ int refuse_subscriber() {
   connection->send(trace::MessageKind::note,
                    "The program tried to use CUPTI, which serves one tool at a time, so its own "
                    "profiler saw no GPU work. Run the two apart.");
-  return abi::already_subscribed;
+  return cupti::already_subscribed;
 }
 
-void on_driver_call(std::uint32_t id, const abi::DriverCall& call) {
-  const bool is_extended = is_among(abi::extended_launches, id);
-  const bool is_launch = is_extended || is_among(abi::plain_launches, id);
+void on_driver_call(std::uint32_t id, const cupti::DriverCall& call) {
+  const bool is_extended = is_among(cupti::extended_launches, id);
+  const bool is_launch = is_extended || is_among(cupti::plain_launches, id);
   if (call.is_exit != 0) {
-    if (is_launch) tracer->launches.end(*call.result == abi::success, call.correlation);
-    if (is_among(abi::synchronisations, id) && tracer->launches.unrecorded() > 0) {
+    if (is_launch) tracer->launches.end(*call.result == cupti::success, call.correlation);
+    if (is_among(cupti::synchronisations, id) && tracer->launches.unrecorded() > 0) {
       flush_if_affordable();
     }
   } else if (is_launch) {
     tracer->launches.begin(call.parameters[is_extended ? 1 : 0], call.correlation);
-  } else if (id == abi::get_attribute) {
+  } else if (id == cupti::get_attribute) {
     watch_cublas();  // One that is loaded later asks about the GPU before its first product.
-  } else if (is_among(abi::graph_edits, id) && tracer->launches.forget_nodes()) {
+  } else if (is_among(cupti::graph_edits, id) && tracer->launches.forget_nodes()) {
     connection->send(trace::MessageKind::note,
                      "The program edited a CUDA graph, so the GEMMs that it had captured may have "
                      "changed. From then on they are plain kernels, without shapes.");
   }
 }
 
-void on_event(void* /*unused*/, abi::Domain domain, std::uint32_t id, const void* data) {
+void on_event(void* /*unused*/, cupti::Domain domain, std::uint32_t id, const void* data) {
   if (!connection->is_open()) return;
-  if (domain == abi::Domain::resource) {
-    on_resource(id, *static_cast<const abi::ResourceEvent*>(data));
-  } else if (domain == abi::Domain::driver) {
-    on_driver_call(id, *static_cast<const abi::DriverCall*>(data));
+  if (domain == cupti::Domain::resource) {
+    on_resource(id, *static_cast<const cupti::ResourceEvent*>(data));
+  } else if (domain == cupti::Domain::driver) {
+    on_driver_call(id, *static_cast<const cupti::DriverCall*>(data));
   }
 }
 
 void require(int result) {
-  if (result == abi::success) return;
+  if (result == cupti::success) return;
   throw std::runtime_error(
-      result == abi::already_subscribed
+      result == cupti::already_subscribed
           ? "CUPTI is in use already, by a profiler or a debugger; turn that off"
           : "CUPTI refused, with error " + std::to_string(result) +
                 "; check that it suits this GPU and driver");
 }
 
 void record_activity(const Cupti& cupti) {
+  require(cupti.use_clock(trace::timestamp));
   require(cupti.register_buffers(
       [](std::uint8_t** buffer, std::size_t* bytes, std::size_t* most_records) {
         *buffer = tracer->recorder.lend();
@@ -99,13 +100,13 @@ void record_activity(const Cupti& cupti) {
       [](void*, std::uint32_t, std::uint8_t* buffer, std::size_t, std::size_t valid_bytes) {
         if (connection->is_open()) tracer->recorder.take_back(buffer, valid_bytes);
       }));
-  using enum abi::RecordKind;
-  for (const abi::RecordKind kind : {device, kernel, copy, peer_copy, fill, overhead}) {
+  using enum cupti::RecordKind;
+  for (const cupti::RecordKind kind : {device, kernel, copy, peer_copy, fill, overhead}) {
     require(cupti.enable(kind));
   }
   start_flushing([] { tracer->cupti.flush(0); },
                  [] {
-                   tracer->cupti.flush(abi::forced_flush);
+                   tracer->cupti.flush(cupti::forced_flush);
                    tracer->recorder.finish();
                  });
 }
@@ -119,16 +120,16 @@ void start() {
   record_activity(cupti);
 
   // An older CUPTI refuses the calls that its CUDA lacks, which does no harm.
-  const auto watch = [&](abi::Domain domain, std::span<const std::uint32_t> ids) {
+  const auto watch = [&](cupti::Domain domain, std::span<const std::uint32_t> ids) {
     for (const std::uint32_t id : ids) cupti.enable_callback(1, subscriber, domain, id);
   };
-  watch(abi::Domain::resource,
-        std::array{abi::module_unloading, abi::node_created, abi::node_cloned});
-  watch(abi::Domain::driver, abi::plain_launches);
-  watch(abi::Domain::driver, abi::extended_launches);
-  watch(abi::Domain::driver, abi::graph_edits);
-  watch(abi::Domain::driver, std::array{abi::get_attribute});
-  if (is_forked_worker()) watch(abi::Domain::driver, abi::synchronisations);
+  watch(cupti::Domain::resource,
+        std::array{cupti::module_unloading, cupti::node_created, cupti::node_cloned});
+  watch(cupti::Domain::driver, cupti::plain_launches);
+  watch(cupti::Domain::driver, cupti::extended_launches);
+  watch(cupti::Domain::driver, cupti::graph_edits);
+  watch(cupti::Domain::driver, std::array{cupti::get_attribute});
+  if (is_forked_worker()) watch(cupti::Domain::driver, cupti::synchronisations);
 
   watch_cublas();
   if (user_wants_cublas_log()) {

@@ -32,8 +32,8 @@ std::uint32_t Launches::local_bytes_of(void* kernel) {
   int bytes = 0;
   int device = 0;
   // A launch takes either a CUfunction or a CUkernel.
-  if (driver_.function_attribute(&bytes, local_size_attribute, kernel) != abi::success &&
-      driver_.kernel_attribute != nullptr && driver_.current_device(&device) == abi::success) {
+  if (driver_.function_attribute(&bytes, local_size_attribute, kernel) != cupti::success &&
+      driver_.kernel_attribute != nullptr && driver_.current_device(&device) == cupti::success) {
     driver_.kernel_attribute(&bytes, local_size_attribute, kernel, device);
   }
   lock.lock();
@@ -82,7 +82,7 @@ void Launches::forget_kernels() {
   local_bytes_.clear();
 }
 
-LaunchFacts Launches::facts_of(const abi::KernelRecord& record) {
+LaunchFacts Launches::facts_of(const cupti::KernelRecord& record) {
   const std::lock_guard lock(mutex_);
   if (record.graph_node != 0) {
     const auto known = by_node_.find(record.graph_node);

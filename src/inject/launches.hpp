@@ -34,7 +34,7 @@ class Launches {
   bool forget_nodes();
   void forget_kernels();
 
-  LaunchFacts facts_of(const abi::KernelRecord& record);
+  LaunchFacts facts_of(const cupti::KernelRecord& record);
 
   /// Launches outside graphs for which `facts_of` has not been called.
   std::int64_t unrecorded() const { return unrecorded_; }

@@ -12,10 +12,10 @@ using trace::MessageKind;
 
 constexpr std::size_t most_buffers = 512;
 
-std::optional<Activity> activity_of(const abi::TransferRecord& record) {
-  using enum abi::CopyKind;
-  if (record.kind == abi::RecordKind::fill) return Activity::fill;
-  const abi::CopyKind kind = record.copy_kind;
+std::optional<Activity> activity_of(const cupti::TransferRecord& record) {
+  using enum cupti::CopyKind;
+  if (record.kind == cupti::RecordKind::fill) return Activity::fill;
+  const cupti::CopyKind kind = record.copy_kind;
   if (kind == host_to_host) return std::nullopt;
   if (kind == host_to_device || kind == host_to_array) return Activity::upload;
   if (kind == device_to_host || kind == array_to_host) return Activity::download;
@@ -35,7 +35,7 @@ std::uint8_t* Recorder::lend() {
   return buffer;
 }
 
-void Recorder::add_kernel(const abi::KernelRecord& record) {
+void Recorder::add_kernel(const cupti::KernelRecord& record) {
   const std::string_view name = record.name == nullptr ? "unnamed kernel" : record.name;
   auto symbol = symbols_.find(name);
   if (symbol == symbols_.end()) {
@@ -59,7 +59,7 @@ void Recorder::add_kernel(const abi::KernelRecord& record) {
   append_message(unsent_, MessageKind::span, bytes_of(span), part ? bytes_of(part->gemm) : "");
 }
 
-void Recorder::add_transfer(const abi::TransferRecord& record) {
+void Recorder::add_transfer(const cupti::TransferRecord& record) {
   const std::optional<Activity> activity = activity_of(record);
   if (!activity) return;
   const trace::Span span{
@@ -69,13 +69,14 @@ void Recorder::add_transfer(const abi::TransferRecord& record) {
       .activity = *activity,
       .ordinal = record.device,
       .stream = record.stream,
-      .pageable = activity != Activity::fill && (record.source_memory == abi::pageable_memory ||
-                                                 record.destination_memory == abi::pageable_memory),
-      .in_graph = record.kind != abi::RecordKind::peer_copy && record.graph_node != 0};
+      .pageable =
+          activity != Activity::fill && (record.source_memory == cupti::pageable_memory ||
+                                         record.destination_memory == cupti::pageable_memory),
+      .in_graph = record.kind != cupti::RecordKind::peer_copy && record.graph_node != 0};
   append_message(unsent_, MessageKind::span, bytes_of(span));
 }
 
-void Recorder::add_device(const abi::DeviceRecord& record) {
+void Recorder::add_device(const cupti::DeviceRecord& record) {
   if (record.is_visible == 0) return;
   const trace::Gpu gpu{.ordinal = record.id,
                        .uuid = record.is_partition != 0 ? record.partition_uuid : record.uuid,
@@ -88,8 +89,8 @@ void Recorder::add_device(const abi::DeviceRecord& record) {
   has_sent_gpu_ = true;
 }
 
-void Recorder::add_overhead(const abi::OverheadRecord& record) {
-  using enum abi::Overhead;
+void Recorder::add_overhead(const cupti::OverheadRecord& record) {
+  using enum cupti::Overhead;
   if (record.overhead == compiling || record.overhead == module || record.overhead == function) {
     append_message(unsent_, MessageKind::loading, bytes_of(record.end));
   }
@@ -97,7 +98,7 @@ void Recorder::add_overhead(const abi::OverheadRecord& record) {
 
 void Recorder::add_dropped() {
   std::size_t dropped = 0;
-  if (cupti_.dropped(nullptr, 0, &dropped) != abi::success || dropped == 0) return;
+  if (cupti_.dropped(nullptr, 0, &dropped) != cupti::success || dropped == 0) return;
   dropped_ += dropped;
   append_message(unsent_, MessageKind::dropped, bytes_of(std::uint64_t{dropped}));
 }
@@ -105,23 +106,24 @@ void Recorder::add_dropped() {
 void Recorder::take_back(std::uint8_t* buffer, std::size_t valid_bytes) {
   const std::lock_guard lock(mutex_);
   for (const void* record = nullptr;
-       cupti_.next_record(buffer, valid_bytes, &record) == abi::success;) {
-    switch (*static_cast<const abi::RecordKind*>(record)) {
-      case abi::RecordKind::kernel:
-        add_kernel(*static_cast<const abi::KernelRecord*>(record));
+       cupti_.next_record(buffer, valid_bytes, &record) == cupti::success;) {
+    switch (*static_cast<const cupti::RecordKind*>(record)) {
+      case cupti::RecordKind::kernel:
+        add_kernel(*static_cast<const cupti::KernelRecord*>(record));
         break;
-      case abi::RecordKind::copy:
-      case abi::RecordKind::peer_copy:
-      case abi::RecordKind::fill:
-        add_transfer(*static_cast<const abi::TransferRecord*>(record));
+      case cupti::RecordKind::copy:
+      case cupti::RecordKind::peer_copy:
+      case cupti::RecordKind::fill:
+        add_transfer(*static_cast<const cupti::TransferRecord*>(record));
         break;
-      case abi::RecordKind::device:
-        add_device(*static_cast<const abi::DeviceRecord*>(record));
+      case cupti::RecordKind::device:
+        add_device(*static_cast<const cupti::DeviceRecord*>(record));
         break;
-      case abi::RecordKind::invalid:
+      case cupti::RecordKind::invalid:
+      case cupti::RecordKind::serial_kernel:
         break;
-      case abi::RecordKind::overhead:
-        add_overhead(*static_cast<const abi::OverheadRecord*>(record));
+      case cupti::RecordKind::overhead:
+        add_overhead(*static_cast<const cupti::OverheadRecord*>(record));
         break;
     }
   }

@@ -28,10 +28,10 @@ class Recorder {
   void finish();
 
  private:
-  void add_kernel(const abi::KernelRecord& record);
-  void add_transfer(const abi::TransferRecord& record);
-  void add_device(const abi::DeviceRecord& record);
-  void add_overhead(const abi::OverheadRecord& record);
+  void add_kernel(const cupti::KernelRecord& record);
+  void add_transfer(const cupti::TransferRecord& record);
+  void add_device(const cupti::DeviceRecord& record);
+  void add_overhead(const cupti::OverheadRecord& record);
   void add_dropped();
 
   const Cupti& cupti_;

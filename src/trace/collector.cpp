@@ -29,7 +29,7 @@ std::string processes_text(std::size_t count) {
 }  // namespace
 
 std::size_t Collector::open() {
-  processes_[opened_];
+  processes_[opened_].number = opened_;
   return opened_++;
 }
 
@@ -111,12 +111,12 @@ bool Collector::take_span(Process& process, std::string_view body) {
   auto& [gpu, streams] = seen->second;
   if (streams.size() < most_streams_counted && streams.insert(span->stream).second) ++gpu->streams;
   if (!is_kernel) {
-    gpu->tally.add(*span, nullptr, std::nullopt, false);
+    gpu->tally.add(*span, {});
     return true;
   }
   Symbol& symbol = process.symbols[span->symbol];
   const bool is_first = symbol.launched.insert({span->ordinal, span->in_graph}).second;
-  gpu->tally.add(*span, symbol.text, take_front<Gemm>(body), is_first);
+  gpu->tally.add(*span, {process.number, symbol.text, take_front<Gemm>(body), is_first});
   return true;
 }
 

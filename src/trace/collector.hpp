@@ -41,6 +41,7 @@ class Collector {
     std::set<std::uint32_t> streams{};
   };
   struct Process {
+    std::size_t number = 0;
     std::string unread{};
     std::vector<Symbol> symbols{};
     std::map<std::uint32_t, SeenGpu> gpus{};

@@ -77,6 +77,12 @@ std::optional<Matrix> matrix_in(std::string_view address, std::string_view layou
       .stride_bytes = (strides & (~strides + 1)) * static_cast<unsigned>(bits_of(type)) / 8};
 }
 
+MatrixBytes extent_of(const Matrix& matrix) {
+  const double elements = static_cast<double>(matrix.length) * static_cast<double>(matrix.lines) *
+                          static_cast<double>(matrix.is_shared ? 1 : matrix.batch);
+  return {matrix.address, elements * bits_of(matrix.type) / 8};
+}
+
 std::uint8_t alignment_of(std::uint64_t bytes) {
   bytes |= widest_load;
   return static_cast<std::uint8_t>(bytes & (~bytes + 1));
@@ -130,7 +136,8 @@ std::optional<Gemm> parse_gemm_log(std::string_view message) {
               .shares_a = a->is_shared,
               .shares_b = b->is_shared,
               .stride_alignment = alignment_of(a->stride_bytes | b->stride_bytes | d->stride_bytes),
-              .address_alignment = alignment_of(a->address | b->address | d->address)};
+              .address_alignment = alignment_of(a->address | b->address | d->address),
+              .matrices = {extent_of(*a), extent_of(*b), extent_of(*d)}};
 }
 
 }  // namespace headroom::trace

@@ -1,101 +1,40 @@
 #include "trace/launch.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/ioctl.h>
-#include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
-#include <chrono>
-#include <csignal>
 #include <cstdlib>
-#include <cstring>
 #include <list>
 
 #include "backends/cpu/host.hpp"
-#include "headroom/error.hpp"
 #include "model/text.hpp"
 
 namespace headroom::trace {
 namespace {
 
-constexpr std::array stopping_signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
-constexpr std::array other_signals{SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD};
-
-int checked(int result, const char* action) {
-  if (result >= 0) return result;
-  throw UnavailableError(fmt::format("cannot {}: {}", action, std::strerror(errno)));
-}
-
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() { close(number_); }
-
-  int get() const { return number_; }
-
- private:
-  int number_;
-};
-
-/// While one exists, signals wait in a descriptor and end nothing.
-class HeldSignals {
- public:
-  HeldSignals() : descriptor_(checked(hold(), "wait for signals")) {}
-  HeldSignals(const HeldSignals&) = delete;
-  HeldSignals& operator=(const HeldSignals&) = delete;
-  ~HeldSignals() { release(); }
-
-  int descriptor() const { return descriptor_.get(); }
-
-  void release() const {
-    sigaction(SIGCHLD, &previous_child_action_, nullptr);
-    sigprocmask(SIG_SETMASK, &previous_mask_, nullptr);
-  }
-
- private:
-  int hold() {
-    const struct sigaction by_default{};  // If it were ignored, the exit status would be lost.
-    sigaction(SIGCHLD, &by_default, &previous_child_action_);
-    sigset_t held;
-    sigemptyset(&held);
-    for (const int signal : stopping_signals) sigaddset(&held, signal);
-    for (const int signal : other_signals) sigaddset(&held, signal);
-    sigprocmask(SIG_BLOCK, &held, &previous_mask_);
-    return signalfd(-1, &held, SFD_CLOEXEC | SFD_NONBLOCK);
-  }
-
-  sigset_t previous_mask_{};
-  struct sigaction previous_child_action_{};
-  Descriptor descriptor_;
-};
-
 /// The program's processes connect to it. Its name is abstract, so it leaves no file behind.
 class Listener {
  public:
   explicit Listener(Collector& collector)
-      : socket_(checked(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
-                        "open a socket")),
+      : socket_(checked_call(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
+                             "open a socket")),
         collector_(collector) {
     const sockaddr unnamed{.sa_family = AF_UNIX, .sa_data = {}};  // Linux then picks a free name.
-    checked(bind(socket_.get(), &unnamed, sizeof unnamed.sa_family), "name a socket");
-    checked(listen(socket_.get(), SOMAXCONN), "listen on a socket");
+    checked_call(bind(socket_.get(), &unnamed, sizeof unnamed.sa_family), "name a socket");
+    checked_call(listen(socket_.get(), SOMAXCONN), "listen on a socket");
   }
 
   std::string name() const {
     sockaddr_un address{};
     socklen_t size = sizeof address;
-    checked(getsockname(socket_.get(), reinterpret_cast<sockaddr*>(&address), &size),
-            "name a socket");
+    checked_call(getsockname(socket_.get(), reinterpret_cast<sockaddr*>(&address), &size),
+                 "name a socket");
     return &address.sun_path[1];
   }
 
@@ -152,11 +91,6 @@ class Listener {
   std::string buffer_;
 };
 
-std::uint64_t now() {
-  const std::chrono::nanoseconds time = std::chrono::system_clock::now().time_since_epoch();
-  return static_cast<std::uint64_t>(time.count());
-}
-
 const char* remedy_for_exec(const std::string& program, int reason) {
   const bool is_there = access(program.c_str(), F_OK) == 0;
   const bool is_path = contains(program, "/");
@@ -170,51 +104,23 @@ const char* remedy_for_exec(const std::string& program, int reason) {
   return "name a program on the PATH, or give its path";
 }
 
-pid_t start(std::vector<std::string> command, const std::map<std::string, std::string>& variables,
-            const HeldSignals& signals) {
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (std::string& word : command) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-
-  std::array<int, 2> ends{};  // Carries errno back if the program cannot be run.
-  checked(pipe2(ends.data(), O_CLOEXEC), "open a pipe");
-  const Descriptor failures(ends[0]);
-  const pid_t child = checked(fork(), "start a process");
-  if (child == 0) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);  // The one signal that cannot be passed on.
-    signals.release();
-    for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
-    execvp(arguments.front(), arguments.data());
-    const int reason = errno;
-    _exit(write(ends[1], &reason, sizeof reason) > 0 ? 0 : 1);
+Child start(const std::vector<std::string>& command,
+            const std::map<std::string, std::string>& variables, SignalRelay& signals) {
+  try {
+    return {command,
+            [&] {
+              signals.release();
+              for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
+            },
+            [&] { signals.start_witness(); }};
+  } catch (const CannotRun& error) {
+    // What follows may be a variable's value or the arguments, and so a secret.
+    const std::string& word = command.front();
+    const std::size_t cut = word.find_first_of("= ");
+    const std::string shown = cut == std::string::npos ? word : word.substr(0, cut + 1) + "...";
+    throw InputError(fmt::format("{}; {}", CannotRun(shown, error.reason).what(),
+                                 remedy_for_exec(word, error.reason)));
   }
-  close(ends[1]);
-  int reason = 0;
-  if (read(failures.get(), &reason, sizeof reason) <= 0) return child;
-  waitpid(child, nullptr, 0);
-  throw InputError(fmt::format("cannot run {}: {}; {}", in_quotes(command.front()),
-                               std::strerror(reason), remedy_for_exec(command.front(), reason)));
-}
-
-/// As `nohup` ignores SIGHUP. Such a signal still comes here, since it is blocked.
-bool is_ignored(int signal) {
-  struct sigaction action{};
-  sigaction(signal, nullptr, &action);
-  return action.sa_handler == SIG_IGN;
-}
-
-/// Returns whether one of them asks the program to stop.
-bool pass_signals_on(const HeldSignals& signals, pid_t child) {
-  bool stops = false;
-  for (signalfd_siginfo info{}; read(signals.descriptor(), &info, sizeof info) > 0;) {
-    const auto signal = static_cast<int>(info.ssi_signo);
-    // The terminal sends its keys' signals to the whole group, so the program has them already.
-    const bool is_key = info.ssi_code == SI_KERNEL && (signal == SIGINT || signal == SIGQUIT);
-    if (signal != SIGCHLD && !is_key && child != 0) kill(child, signal);
-    stops |= std::ranges::count(stopping_signals, signal) > 0 && !is_ignored(signal);
-  }
-  return stops;
 }
 
 }  // namespace
@@ -224,33 +130,25 @@ Ending run_and_collect(const std::vector<std::string>& command,
   Listener listener(collector);
   std::map<std::string, std::string> added = variables;
   if (!added.empty()) added[socket_variable] = listener.name();
-  const HeldSignals signals;
+  SignalRelay signals;
   // With OMP_PROC_BIND, OpenMP has pinned this thread to one core, which the program would inherit.
   const cpu::OnAllAllowedCpus unpinned;
-  Ending ending{.began = now()};
-  const pid_t child = start(command, added, signals);
+  Ending ending{.began = timestamp()};
+  Child program = start(command, added, signals);
 
-  int status = 0;
-  while (checked(waitpid(child, &status, WNOHANG), "wait for the program") == 0) {
+  while (!program.has_ended()) {
     listener.wait(signals.descriptor());
     listener.receive();
-    ending.was_asked_to_stop |= pass_signals_on(signals, child);
+    ending.was_asked_to_stop |= signals.pass_on(program);
   }
-  ending.ended = now();
+  ending.ended = timestamp();
   listener.receive();
   listener.receive();  // The end of a connection shows only once its data has been read.
-  ending.was_asked_to_stop |= pass_signals_on(signals, 0);
+  ending.was_asked_to_stop |= signals.pass_on(program);
+  const int status = program.wait();
   if (WIFEXITED(status)) ending.exit_status = WEXITSTATUS(status);
   if (WIFSIGNALED(status)) ending.signal = WTERMSIG(status);
   return ending;
-}
-
-void end_by_signal(int signal) {
-  prctl(PR_SET_DUMPABLE, 0);
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
-  constexpr int shell_offset = 128;  // Only if the signal is blocked.
-  _exit(shell_offset + signal);
 }
 
 }  // namespace headroom::trace

@@ -8,11 +8,12 @@
 #include <vector>
 
 #include "trace/collector.hpp"
+#include "trace/signals.hpp"
 
 namespace headroom::trace {
 
 struct Ending {
-  std::uint64_t began = 0;  ///< Nanoseconds of CLOCK_REALTIME.
+  std::uint64_t began = 0;  ///< As `timestamp` gives it.
   std::uint64_t ended = 0;
   std::optional<int> exit_status{};
   std::optional<int> signal{};
@@ -24,8 +25,5 @@ struct Ending {
 /// ends. Throws InputError if it cannot be started. Call it while this process has one thread.
 Ending run_and_collect(const std::vector<std::string>& command,
                        const std::map<std::string, std::string>& variables, Collector& collector);
-
-/// Ends this process as the signal would have, but with no core file beside the program's own.
-[[noreturn]] void end_by_signal(int signal);
 
 }  // namespace headroom::trace

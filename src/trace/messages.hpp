@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <compare>
 #include <cstdint>
 #include <string>
@@ -10,9 +11,15 @@
 #include "headroom/trace.hpp"
 
 // What the injected library tells `headroom run`, over one socket for each process. Both come from
-// one build, so the structs travel as they are. Times are nanoseconds of CLOCK_REALTIME, as
-// CUPTI's.
+// one build, so the structs travel as they are.
 namespace headroom::trace {
+
+/// The clock of every time in a trace, in nanoseconds. CUPTI is given it too, since its own differs
+/// between systems and can be set back.
+inline std::uint64_t timestamp() {
+  const std::chrono::nanoseconds time = std::chrono::steady_clock::now().time_since_epoch();
+  return static_cast<std::uint64_t>(time.count());
+}
 
 /// The socket's abstract name, and the CUPTI libraries to try, with colons between.
 inline constexpr const char* socket_variable = "HEADROOM_TRACE_SOCKET";
@@ -72,6 +79,14 @@ struct Span {
 /// cuBLASLt's spelling, such as "R_16F", with zeros after it.
 using TypeName = std::array<char, 16>;
 
+struct MatrixBytes {
+  std::uint64_t address = 0;  ///< 0 for a batch that is given as an array of pointers.
+  double bytes = 0;
+
+  friend auto operator<=>(const MatrixBytes&, const MatrixBytes&) = default;
+};
+using GemmMatrices = std::array<MatrixBytes, 3>;
+
 /// A product in row-major terms: C (m x n) = A (m x k) B (k x n).
 struct Gemm {
   std::int64_t m = 0;
@@ -88,6 +103,7 @@ struct Gemm {
   bool shares_b = false;
   std::uint8_t stride_alignment = 0;
   std::uint8_t address_alignment = 0;
+  GemmMatrices matrices{};  ///< Of this one call. Calls that differ in nothing else share a row.
 
   friend auto operator<=>(const Gemm&, const Gemm&) = default;
 };

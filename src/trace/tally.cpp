@@ -19,6 +19,18 @@ Seconds from_nanoseconds(double count) { return Seconds{count * 1e-9}; }
 /// Transfers within a factor of 16 in size share a row.
 int size_class_of(std::uint64_t bytes) { return (static_cast<int>(std::bit_width(bytes)) + 3) / 4; }
 
+/// A copy on the GPU both reads and writes its memory.
+int passes_of(Activity transfer) { return transfer == Activity::copy ? 2 : 1; }
+
+/// The lower one, since a first call has no earlier use and is given all that ran before it.
+Reuse median_of(std::vector<Reuse> calls) {
+  const auto middle = calls.begin() + (std::ssize(calls) - 1) / 2;
+  std::ranges::nth_element(calls, middle, {}, &Reuse::between);
+  const Bytes between = middle->between;
+  std::ranges::nth_element(calls, middle, {}, &Reuse::other_kernels);
+  return {between, middle->other_kernels};
+}
+
 LaunchShape launch_of(const KernelShape& shape) {
   const auto sizes = [](const std::array<std::int32_t, 3>& given) {
     return std::array<std::int64_t, 3>{std::max(given[0], 1), std::max(given[1], 1),
@@ -51,21 +63,34 @@ std::uint32_t Tally::row_of(Key key, const std::string* symbol) {
   return row->second;
 }
 
+std::optional<Reuse> Tally::follow_data(const Span& span, const KernelFacts& kernel) {
+  if (span.activity != Activity::kernel) {
+    reuse_.add_transfer(Bytes{static_cast<double>(span.bytes)} * passes_of(span.activity));
+  } else if (!kernel.gemm || !std::ranges::all_of(kernel.gemm->matrices, &MatrixBytes::address)) {
+    reuse_.add_other_kernel(from_nanoseconds(static_cast<double>(span.end - span.start)));
+  } else if (!span.continues_call) {
+    return reuse_.add_gemm(kernel.process, kernel.gemm->matrices);
+  }
+  return std::nullopt;
+}
+
 // Reservoir sampling: each call is as likely to be kept as any other.
-void Tally::sample(Sums& sums, Seconds time) {
-  if (sums.samples.size() < most_samples) return sums.samples.push_back(time);
+void Tally::sample(Sums& sums, const Call& call) {
+  if (sums.samples.size() < most_samples) return sums.samples.push_back(call);
   if (const std::size_t place = random_() % sums.calls; place < most_samples) {
-    sums.samples[place] = time;
+    sums.samples[place] = call;
   }
 }
 
-void Tally::add(const Span& span, const std::string* symbol, const std::optional<Gemm>& gemm,
-                bool is_first_launch) {
-  Key key{.activity = span.activity, .gemm = gemm};
+void Tally::add(const Span& span, const KernelFacts& kernel) {
+  const std::string* const symbol = kernel.symbol;
+  Key key{.activity = span.activity, .gemm = kernel.gemm};
   if (span.activity != Activity::kernel) {
     key.size_class = size_class_of(span.bytes);
     key.pageable = span.pageable;
-  } else if (!gemm) {
+  } else if (key.gemm) {
+    key.gemm->matrices = {};
+  } else {
     key.symbol = symbol;
     key.shape = span.shape;
   }
@@ -81,16 +106,17 @@ void Tally::add(const Span& span, const std::string* symbol, const std::optional
     sums.longest = span;
     sums.longest_symbol = symbol;
   }
+  const std::optional<Reuse> reuse = follow_data(span, kernel);
   if (!span.continues_call) {
     ++sums.calls;
     sums.graph_calls += span.in_graph ? 1 : 0;
-    sample(sums, from_nanoseconds(static_cast<double>(length)));
+    sample(sums, {from_nanoseconds(static_cast<double>(length)), reuse});
   }
 
-  using enum Interval::Kind;
-  const auto launch = is_first_launch ? first_launch : kernel;
+  using Kind = Interval::Kind;
+  const Kind launch = kernel.is_first_launch ? Kind::first_launch : Kind::kernel;
   sweep_.add({span.start, span.start + length, row,
-              span.activity == Activity::kernel ? launch : transfer});
+              span.activity == Activity::kernel ? launch : Kind::transfer});
 }
 
 void Tally::add_loading(std::uint64_t time) {
@@ -111,12 +137,16 @@ Result Tally::result_of(const Key& key, std::uint32_t row) const {
                 .pageable = key.pageable};
   const auto calls = static_cast<double>(traced.calls);
   Result result{.seconds = traced.total / calls, .origin = Origin::traced};
-  if (sums.is_uniform) result.samples = sums.samples;
+  std::vector<Reuse> reuses;
+  for (const auto& [time, reuse] : sums.samples) {
+    if (sums.is_uniform) result.samples.push_back(time);
+    if (reuse && key.gemm) reuses.push_back(*reuse);
+  }
+  if (!reuses.empty()) traced.reuse = median_of(std::move(reuses));
 
   if (key.activity != Activity::kernel) {
     result.impl = transfer_name(key.activity, key.pageable);
-    const bool reads_and_writes = key.activity == Activity::copy;
-    result.bytes = Bytes{sums.bytes / calls * (reads_and_writes ? 2 : 1)};
+    result.bytes = Bytes{sums.bytes / calls * passes_of(key.activity)};
   } else if (key.symbol == nullptr && !key.gemm) {
     result.impl = "other kernels";
   } else {

@@ -10,6 +10,7 @@
 
 #include "headroom/run.hpp"
 #include "trace/messages.hpp"
+#include "trace/reuse.hpp"
 #include "trace/sweep.hpp"
 
 namespace headroom::trace {
@@ -18,12 +19,18 @@ namespace headroom::trace {
 /// twice as many, a new kernel shares one with other kernels.
 inline constexpr std::size_t most_rows = 10'000;
 
+/// What a kernel's span does not say.
+struct KernelFacts {
+  std::size_t process = 0;
+  const std::string* symbol = nullptr;  ///< It outlives the tally. Equal symbols have one address.
+  std::optional<Gemm> gemm{};
+  bool is_first_launch = false;
+};
+
 /// Sums one GPU's work into rows as it comes, from any number of processes.
 class Tally {
  public:
-  /// `symbol` is a kernel's, and must outlive the tally: equal symbols have one address.
-  void add(const Span& span, const std::string* symbol, const std::optional<Gemm>& gemm,
-           bool is_first_launch);
+  void add(const Span& span, const KernelFacts& kernel);
   void add_loading(std::uint64_t time);
 
   /// Adds the rows, the timeline and any notes for the run's last device. Call it once.
@@ -41,24 +48,31 @@ class Tally {
     friend auto operator<=>(const Key&, const Key&) = default;
   };
 
+  struct Call {
+    Seconds time{};
+    std::optional<Reuse> reuse{};
+  };
+
   struct Sums {
     std::size_t calls = 0;
     std::size_t graph_calls = 0;
     double nanoseconds = 0;
     double bytes = 0;
-    std::vector<Seconds> samples{};
+    std::vector<Call> samples{};
     bool is_uniform = true;  ///< Each call is one span of the same work, so samples mean something.
     Span longest{};
     const std::string* longest_symbol = nullptr;
   };
 
   std::uint32_t row_of(Key key, const std::string* symbol);
-  void sample(Sums& sums, Seconds time);
+  std::optional<Reuse> follow_data(const Span& span, const KernelFacts& kernel);
+  void sample(Sums& sums, const Call& call);
   Result result_of(const Key& key, std::uint32_t row) const;
 
   std::map<Key, std::uint32_t> rows_;
   std::vector<Sums> sums_;
   Sweep sweep_;
+  ReuseTracker reuse_;
   std::minstd_rand random_;
   bool has_merged_rows_ = false;
 };

@@ -84,10 +84,8 @@ Run trace_program(const std::vector<std::string>& command) {
 
   trace::Collector collector;
   const trace::Ending ending = trace::run_and_collect(command, variables, collector);
-  // The wall clock may have been set back meanwhile.
-  const auto nanoseconds = std::max(ending.ended, ending.began + 1) - ending.began;
   Trace trace{.command = command,
-              .wall = Seconds{static_cast<double>(nanoseconds) * 1e-9},
+              .wall = Seconds{static_cast<double>(ending.ended - ending.began) * 1e-9},
               .exit_status = ending.exit_status,
               .signal = ending.signal};
   collector.finish(ending.began, ending.ended, run, trace);

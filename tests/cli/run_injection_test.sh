@@ -16,6 +16,8 @@ for ending in exit fork chained-interrupt; do
   satisfies run.json "$whole and .trace.processes == 1"
   lacks err abruptly
 done
+# The parts add up to the wall time, whichever clock CUPTI would have used.
+satisfies run.json '.trace | (.timelines[0] | .startup + .busy + .idle + .exit) / .wall | . > 0.999 and . < 1.001'
 holds err "Dropped records: 7"
 holds err "launch-bound"
 

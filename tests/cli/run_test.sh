@@ -12,6 +12,7 @@ refuses 2 "name an executable file" run -- ./my-script
 chmod +x my-script
 refuses 2 CRLF run -- ./my-script
 refuses 2 "put env before it" run -- CUDA_VISIBLE_DEVICES=1 true
+lacks err DEVICES=1
 refuses 2 "sh -c" run -- 'echo one'
 refuses 2 "standard output is the program's" run --json - -- true
 refuses 2 "missing/run.json" run --json missing/run.json -- touch ran
@@ -44,6 +45,26 @@ exits 7 run -- sh -c 'trap "exit 7" TERM; kill -TERM $PPID; while sleep 0.05; do
 # shellcheck disable=SC2016
 exits 143 run --json stopped.json -- sh -c 'kill -TERM $PPID; exec sleep 20'
 satisfies stopped.json '.interrupted'
+# It comes once, however it was sent. The program prints a line for each that it gets.
+cat >count.sh <<'END'
+trap 'echo got' INT TERM USR1
+eval "$1"
+for _ in 1 2 3 4 5 6 7 8 9 10 11 12; do sleep 0.05 || :; done
+END
+# usage: arrives TIMES SHELL_COMMAND
+arrives() {
+  setsid -w env --default-signal=INT "$program" run -- sh count.sh "$2" >out 2>err || fail "'$2' ended the run"
+  (($(grep -c got out) == $1)) || fail "after '$2' the program did not get $1 signals"
+}
+# shellcheck disable=SC2016
+{
+  arrives 1 'kill -USR1 $PPID'
+  arrives 1 'kill -USR1 0'
+  arrives 1 'kill -INT 0'
+  arrives 1 'kill -TERM $PPID 0'   # As `timeout` does it.
+  arrives 2 'kill -USR1 0; sleep 0.4; kill -USR1 $PPID'
+}
+
 # shellcheck disable=SC2016
 nohup "$program" run --json nohup.json -- sh -c 'kill -HUP $PPID' >out 2>err
 satisfies nohup.json '.interrupted != true and .trace.exit_status == 0'

@@ -22,6 +22,9 @@ satisfies kinds.json '[.results[] | select(.op == "gemm") | [.shape, .traced.gem
   [[4096, 2048, 1024], 1, 7], [[4096, 4096, 1024], 1, 7]]'
 satisfies kinds.json 'any(.results[]; .op == "custom" and (.impl | startswith("dot_kernel")))'
 
+exits 0 run --json decoding.json -- python3 "$cases" decoding
+satisfies decoding.json '[.results[] | select(.op == "gemm") | [.shape[1], (.traced.reuse.between / 33554432 | round)]] | sort == [[1024, 0], [8192, 23]]'
+
 exits 0 run --json profiler.json -- python3 "$cases" profiler
 holds err "tried to use CUPTI"
 satisfies profiler.json '.results | length == 2'

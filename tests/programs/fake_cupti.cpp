@@ -4,21 +4,22 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <chrono>
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
 #include <string_view>
 
-#include "inject/cupti_abi.hpp"
+#include "backends/cupti_abi.hpp"
 
 namespace {
 
-using namespace headroom::inject::abi;
+using namespace headroom::cupti;
 
 constexpr std::size_t slot = 256;
 
+// Until it is given a clock, this CUPTI has one that matches none of the system's.
+std::uint64_t (*timestamp)() = [] { return std::uint64_t{1000}; };
 bool is_taken = false;
 void (*lend)(std::uint8_t**, std::size_t*, std::size_t*) = nullptr;
 void (*give_back)(void*, std::uint32_t, std::uint8_t*, std::size_t, std::size_t) = nullptr;
@@ -44,17 +45,18 @@ void record(const auto& activity) {
 }
 
 void launch_on_two_gpus() {
-  const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
+  const std::uint64_t now = timestamp();
   KernelRecord kernel{};
   kernel.kind = RecordKind::kernel;
   kernel.grid = kernel.block = {1, 1, 1};
   kernel.name = "_Z5scalePfi";
   for (std::uint32_t i = 0; i < 5000; ++i) {
-    kernel.start = now.count() + 1000 * std::uint64_t{i};
+    kernel.start = now + 1000 * std::uint64_t{i};
     kernel.end = kernel.start + 500;
     kernel.device = i % 2;
     record(kernel);
   }
+  usleep(5000);  // The program outlasts its kernels.
 
   DeviceRecord device{};
   device.kind = RecordKind::device;
@@ -82,6 +84,10 @@ int cuptiGetVersion(std::uint32_t* version) { return (*version = 130001) == 0; }
 int cuptiSubscribe() { return is_taken ? already_subscribed : success; }
 int cuptiEnableCallback() { return success; }
 int cuptiActivityEnable() { return success; }
+int cuptiActivityRegisterTimestampCallback(decltype(timestamp) clock) {
+  timestamp = clock;
+  return success;
+}
 int cuptiActivityRegisterCallbacks(decltype(lend) requested, decltype(give_back) completed) {
   lend = requested;
   give_back = completed;

@@ -35,6 +35,16 @@ def kinds():
         graph.replay()
 
 
+def decoding():
+    """One token through layers whose weights together far exceed L2, then one small layer alone."""
+    x, weights, small = normal(1, 2048), [normal(8192, 2048) for _ in range(24)], normal(1024, 2048)
+    for _ in range(10):
+        for weight in weights:
+            linear(x, weight)
+    for _ in range(100):
+        linear(x, small)
+
+
 def training():
     layer = torch.nn.TransformerEncoderLayer(1024, 16, 4096, batch_first=True).cuda().bfloat16()
     optimizer = torch.optim.AdamW(layer.parameters())

@@ -2,14 +2,14 @@
 
 #include <cstddef>
 
-#include "inject/cupti_abi.hpp"
+#include "backends/cupti_abi.hpp"
 
 #if __has_include(<cupti.h>)
 #include <cupti.h>
 #define HAS_CUPTI_HEADERS
 #endif
 
-namespace headroom::inject::abi {
+namespace headroom::cupti {
 namespace {
 
 #ifdef HAS_CUPTI_HEADERS
@@ -96,6 +96,7 @@ TEST(CuptiAbi, Constants) {
   EXPECT_PRED2(same, RecordKind::fill, CUPTI_ACTIVITY_KIND_MEMSET);
   EXPECT_PRED2(same, RecordKind::device, CUPTI_ACTIVITY_KIND_DEVICE);
   EXPECT_PRED2(same, RecordKind::kernel, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+  EXPECT_PRED2(same, RecordKind::serial_kernel, CUPTI_ACTIVITY_KIND_KERNEL);
   EXPECT_PRED2(same, RecordKind::overhead, CUPTI_ACTIVITY_KIND_OVERHEAD);
   EXPECT_PRED2(same, RecordKind::peer_copy, CUPTI_ACTIVITY_KIND_MEMCPY2);
   EXPECT_PRED2(same, CopyKind::peer_to_peer, CUPTI_ACTIVITY_MEMCPY_KIND_PTOP);
@@ -122,4 +123,4 @@ TEST(CuptiAbi, Headers) { GTEST_SKIP() << "CUPTI's headers are not installed"; }
 #endif
 
 }  // namespace
-}  // namespace headroom::inject::abi
+}  // namespace headroom::cupti

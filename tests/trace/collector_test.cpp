@@ -83,6 +83,24 @@ TEST(Collector, AGemmsKernelsMakeOneCall) {
   EXPECT_TRUE(run.results[0].samples.empty());
 }
 
+TEST(Collector, LayersOfOneShapeShareARowThatKnowsWhatRanBetweenTwoUses) {
+  const auto decode = [](std::uint64_t layers) {
+    Gemm gemm{.m = 1, .n = 8192, .k = 2048, .input = {"R_16F"}, .output = {"R_16F"}};
+    Script script = with_kernel();
+    for (std::uint64_t call = 0; call < 20 * layers; ++call) {
+      gemm.matrices = {{{1, 4096}, {100 + call % layers, 2.0 * 8192 * 2048}, {2, 16384}}};
+      script.work(10'000, {}, gemm).work(1000);
+    }
+    const auto run = collect({script});
+    EXPECT_EQ(run.results.size(), 2U);
+    EXPECT_FALSE(run.results.at(1).traced->reuse);
+    return run.results.at(0).traced->reuse.value();
+  };
+  EXPECT_EQ(decode(1).between, Bytes{0});
+  EXPECT_EQ(decode(72).between, 71 * 32 * mebibyte);
+  EXPECT_NEAR(decode(72).other_kernels.value, 72e-6, 1e-12);
+}
+
 TEST(Collector, ReportsWhatWasLost) {
   Script script = with_kernel().work(100).say(MessageKind::dropped, bytes_of(std::uint64_t{1200}));
   script.say(MessageKind::span, bytes_of(Span{.start = 5000, .end = 0}));

@@ -3,10 +3,6 @@
 #include <cstddef>
 #include <set>
 
-#if __has_include(<cupti_activity.h>)
-#include <cupti_activity.h>
-#endif
-
 #include "backends/backends.hpp"
 #include "backends/cuda/array.hpp"
 #include "backends/cuda/device_code/loops.hpp"
@@ -46,23 +42,6 @@ TEST(CudaBackend, KernelNamesLoseTheirReturnTypeAndParameters) {
   EXPECT_EQ(readable_kernel_name("_Z5scalePfi"), "scale");
   EXPECT_EQ(readable_kernel_name("_ZN2ns12_GLOBAL__N_14tileILi64EEEvPFviE"), "ns::tile<64>");
   EXPECT_EQ(readable_kernel_name("_Zbroken"), "_Zbroken");
-}
-
-TEST(CudaBackend, OurKernelRecordMatchesCuptis) {
-#if __has_include(<cupti_activity.h>)
-  using Theirs = CUpti_ActivityKernel9;
-  using Ours = CuptiKernelRecord;
-  EXPECT_EQ(offsetof(Ours, registers), offsetof(Theirs, registersPerThread));
-  EXPECT_EQ(offsetof(Ours, start), offsetof(Theirs, start));
-  EXPECT_EQ(offsetof(Ours, end), offsetof(Theirs, end));
-  EXPECT_EQ(offsetof(Ours, grid), offsetof(Theirs, gridX));
-  EXPECT_EQ(offsetof(Ours, block), offsetof(Theirs, blockX));
-  EXPECT_EQ(offsetof(Ours, static_shared_bytes), offsetof(Theirs, staticSharedMemory));
-  EXPECT_EQ(offsetof(Ours, dynamic_shared_bytes), offsetof(Theirs, dynamicSharedMemory));
-  EXPECT_EQ(offsetof(Ours, name), offsetof(Theirs, name));
-#else
-  GTEST_SKIP() << "needs CUPTI's headers";
-#endif
 }
 
 using CudaKernels = test::GpuTest;

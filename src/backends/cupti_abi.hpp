@@ -6,7 +6,7 @@
 // What Headroom reads of CUPTI's interface: the constants, and the fields that records begin with,
 // which are the same in CUDA 12 and 13. Stating them here lets the project build with toolkits that
 // leave CUPTI out. A test holds them against CUPTI's headers.
-namespace headroom::inject::abi {
+namespace headroom::cupti {
 
 inline constexpr int success = 0;
 inline constexpr int already_subscribed = 39;
@@ -16,6 +16,7 @@ enum class RecordKind : std::uint32_t {
   invalid = 0,
   copy = 1,
   fill = 2,
+  serial_kernel = 3,  ///< The kind that leaves the kernels' code as it is.
   device = 8,
   kernel = 10,  ///< The kind that lets kernels overlap.
   overhead = 17,
@@ -136,4 +137,4 @@ struct ResourceEvent {
   const GraphEvent* graph;
 };
 
-}  // namespace headroom::inject::abi
+}  // namespace headroom::cupti
