@@ -9,6 +9,7 @@
 #include "headroom/error.hpp"
 #include "inspect/build.hpp"
 #include "inspect/launch/compiler_flags.hpp"
+#include "measure/interrupt.hpp"
 #include "report/kernel_report.hpp"
 
 namespace headroom::cli {
@@ -56,13 +57,25 @@ std::vector<std::string> files_read(const inspect::Request& request) {
   return paths;
 }
 
+/// Puts off a signal until `compile` has removed its scratch folder.
+auto with_cleanup(const auto& compile) {
+  const InterruptGuard guard;
+  try {
+    return compile();
+  } catch (...) {
+    guard.pass_signal_on();
+    throw;
+  }
+}
+
 ExitStatus run_kernel(const KernelCommandFlags& flags) {
   if (!flags.file) throw InputError("give a .cu or .ptx file; see 'headroom kernel --help'");
   const std::optional<CompileTarget> target = static_target(flags);
-  const inspect::Request request =
-      inspect::read_request_and_constants(*flags.file, flags.kernel, [&] {
-        return target ? *target->gpu.spec.capability : capability_of_gpu(flags.measuring.device);
-      });
+  const auto capability = [&] {
+    return target ? *target->gpu.spec.capability : capability_of_gpu(flags.measuring.device);
+  };
+  const inspect::Request request = with_cleanup(
+      [&] { return inspect::read_request_and_constants(*flags.file, flags.kernel, capability); });
   const Outputs& outputs = flags.measuring.outputs;
   std::vector<std::string> inputs = files_read(request);
   inputs.push_back(flags.gpu.from.value_or("-"));
@@ -70,7 +83,7 @@ ExitStatus run_kernel(const KernelCommandFlags& flags) {
 
   if (!target && request.heats.empty()) {
     const bool wants_run = outputs.json || outputs.csv || outputs.html;
-    (wants_run ? std::cerr : std::cout) << list_kernels(request);
+    (wants_run ? std::cerr : std::cout) << with_cleanup([&] { return list_kernels(request); });
     if (wants_run) throw InputError("without a launch line there is no run to write; add --launch");
     return ExitStatus::done;
   }

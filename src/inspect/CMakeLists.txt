@@ -11,7 +11,7 @@ set_property(SOURCE ptx/probes.cu PROPERTY HEADER_FILE_ONLY ON)
 headroom_embed(headroom_inspect probe_state_hpp ptx/probe_state.hpp)
 headroom_embed(headroom_inspect probes_cu ptx/probes.cu)
 
-headroom_compile_together(headroom_inspect own *.cpp process/*.cpp)
+headroom_compile_together(headroom_inspect own *.cpp)
 foreach(folder compile cuda launch ptx)
   headroom_compile_together(headroom_inspect ${folder} ${folder}/*.cpp)
 endforeach()

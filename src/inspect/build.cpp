@@ -160,7 +160,7 @@ std::map<std::string, std::string> add_instrumented(Build& built,
 
 std::string architecture_for(Capability capability) {
   return fmt::format("sm_{}{}{}", capability.major, capability.minor,
-                     capability == Capability{9, 0} ? "a" : "");
+                     capability.major >= 9 ? "a" : "");
 }
 
 Request read_request_and_constants(const std::string& path, const KernelFlags& command_line,

@@ -29,7 +29,7 @@ Request read_request_and_constants(const std::string& path, const KernelFlags& c
 
 enum class Probes { without, with };
 
-/// "sm_90a": with the instructions that only this GPU has, where it has some.
+/// "sm_90a": with the instructions that only this GPU has, as each has since Hopper.
 std::string architecture_for(Capability capability);
 
 /// Throws InputError if the file does not compile. A launch that does not suit it is a failed

@@ -28,6 +28,7 @@ struct Entry {
   ptx::Tally tally{};
   State state = State::sound;
   std::string trouble{};
+  bool varies_indices = true;  ///< Until the kernel has failed on the values that this tries.
 
   void fail(std::string reason) {
     state = State::failed;
@@ -36,7 +37,7 @@ struct Entry {
 };
 
 /// What is being done for an entry, which decides what a failure means.
-enum class Step { prepare, first_launch, count, time };
+enum class Step { prepare, first_launch, count, vary_indices, time };
 
 /// Announces a step for one entry of a heat, and the time that it may take.
 using Watch = std::function<void(std::size_t entry, Step step, Seconds allowed)>;

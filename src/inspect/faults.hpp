@@ -14,6 +14,10 @@ struct Given {
   std::uint64_t begin = 0;
   std::int64_t bytes = 0;
   int element_bytes = 1;
+
+  bool holds(std::uint64_t address) const {
+    return address - begin < static_cast<std::uint64_t>(bytes);
+  }
 };
 
 /// What went wrong, in the terms of the launch line. `place` is the text of the site's.

@@ -28,7 +28,9 @@ std::map<std::string, std::string> lines_around(const std::string& path,
     const bool is_between = next != used.begin() && *next - *std::prev(next) <= longest_gap;
     if (*next != number && !is_between) continue;
     line = line.substr(0, line.find_last_not_of(" \t\r") + 1);
-    lines[std::to_string(number)] = line.substr(0, longest_line);
+    std::size_t length = longest_line;
+    while (length < line.size() && (line[length] & 0xC0) == 0x80) ++length;  // Inside a character.
+    lines[std::to_string(number)] = line.substr(0, length);
   }
   return lines;
 }

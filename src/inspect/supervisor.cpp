@@ -4,16 +4,17 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <sstream>
 
 #include "headroom/error.hpp"
-#include "inspect/process/child.hpp"
+#include "inspect/worker.hpp"
 #include "record/run_json.hpp"
 
 namespace headroom::inspect {
 namespace {
 
-constexpr std::size_t steps_per_entry = 4;
+constexpr std::size_t steps_per_entry = static_cast<std::size_t>(Step::time) + 1;
 constexpr std::size_t own_work = 0;
 constexpr Seconds for_own_work{120};
 /// An endless loop would cost its time limit again at every size of a sweep.
@@ -60,12 +61,10 @@ void blame(Entry& entry, Step step, const Ending& ending) {
   }
 }
 
-void skip_later_launches(std::span<std::vector<Entry>> heats, const std::string& line) {
-  for (auto& heat : heats) {
-    for (Entry& entry : heat) {
-      if (has_failed(entry) || entry.inspection.launch_line != line) continue;
-      entry.fail("it was not tried, since this line has run out of time twice");
-    }
+void for_each_launch_of(const std::string& line, std::span<std::vector<Entry>> heats,
+                        void (*change)(Entry&)) {
+  for (Entry& entry : std::views::join(heats)) {
+    if (!has_failed(entry) && entry.inspection.launch_line == line) change(entry);
   }
 }
 
@@ -99,11 +98,18 @@ void supervise(std::vector<std::vector<Entry>>& heats, const std::function<HeatR
       throw UnavailableError(ending.reason.empty() ? "the GPU stopped answering" : ending.reason);
     }
     Entry& entry = heats[next].at((ending.step - 1) / steps_per_entry);
-    blame(entry, static_cast<Step>((ending.step - 1) % steps_per_entry), ending);
+    const auto step = static_cast<Step>((ending.step - 1) % steps_per_entry);
     const std::string& line = entry.inspection.launch_line;
+    if (step == Step::vary_indices) {  // Those inputs were not the user's, so the launch stands.
+      for_each_launch_of(line, heats, [](Entry& one) { one.varies_indices = false; });
+      continue;
+    }
+    blame(entry, step, ending);
     if (ending.kind == Ending::Kind::timed_out && has_failed(entry) &&
         ++hangs[line] == most_hangs_of_a_line) {
-      skip_later_launches(std::span(heats).subspan(next), line);
+      for_each_launch_of(line, std::span(heats).subspan(next), [](Entry& later) {
+        later.fail("it was not tried, since this line has run out of time twice");
+      });
     }
   }
 }

@@ -8,9 +8,9 @@
 #include "diagnose/diagnose.hpp"
 #include "headroom/error.hpp"
 #include "inspect/listing.hpp"
-#include "inspect/process/child.hpp"
 #include "inspect/runner.hpp"
 #include "inspect/supervisor.hpp"
+#include "inspect/worker.hpp"
 #include "measure/interrupt.hpp"
 #include "model/text.hpp"
 #include "record/run_json.hpp"
@@ -147,6 +147,7 @@ Outcome inspect_kernels(const inspect::Request& request, const std::optional<std
     run.notes.emplace_back("Interrupted: only what had finished is here.");
   } catch (const UnavailableError& error) {
     failure = std::current_exception();
+    run.interrupted = true;
     run.notes.push_back(fmt::format("Stopped early: {}", error.what()));
   }
   return conclude(std::move(run), request, built, failure);

@@ -39,6 +39,23 @@ END
 exits 0 kernel halves.cu --launch 'add<<<4, 64>>>(half[64])' --json -
 satisfies out '.results[0].lines[] | select(.line == 3) | .counts.looped_atomic_requests == 8'
 
+cat >indexed.cu <<'END'
+// headroom: --set n=4096
+// headroom: embed<<<n, 64>>>(float[5000 * 64], int[n], float[64 * n])
+// headroom: embed<<<n, 64>>>(float[5000 * 64], int[n] = integers(0, 5000), float[64 * n])
+// headroom: mix<<<n / 64, 64>>>(float[n], long[n], float[n])
+// headroom: add<<<n / 64, 64>>>(int[n], int[n])
+__global__ void embed(const float* table, const int* tokens, float* out) {
+  out[blockIdx.x * 64 + threadIdx.x] = table[tokens[blockIdx.x] * 64 + threadIdx.x];
+}
+#define I (blockIdx.x * 64 + threadIdx.x)
+__global__ void mix(const float* x, const long* from, float* out) { out[I] = x[I] + x[from[I]]; }
+__global__ void add(const int* in, int* out) { out[I] += in[I]; }
+END
+"$program" kernel indexed.cu --json indexed.json >out 2>err || true
+satisfies indexed.json '[.results[].narrow_indices[0].end] == [5000, null, 4096, null]'
+satisfies indexed.json '.results[0].narrow_indices[0] | .buffer == "argument 2 (int[n])" and .line.line == 7'
+
 cat >sized.cu <<'END'
 // headroom: k<<<4, BLOCK>>>(float[BLOCK]) --set n=2 --flops n
 #define BLOCK 96

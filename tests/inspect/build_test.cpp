@@ -41,6 +41,7 @@ TEST_F(Compiling, TheInstrumentedExamplesAssemble) {
 TEST_F(Compiling, EachBadLaunchSaysWhyAndSparesTheOthers) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"scale<<<1, 64>>>(float[64], 2)", ""},
+      {"scale<<<1, 64>>>(float[1e3], 1e3)", ""},
       {"deduced<<<1, 64>>>(double[64])", ""},
       {"sized<4><<<1, 64>>>()", ""},
       {"twin<<<1, 64>>>(int[64])", ""},
@@ -71,8 +72,8 @@ TEST_F(Compiling, EachBadLaunchSaysWhyAndSparesTheOthers) {
     EXPECT_EQ(entry.state == Entry::State::failed, !cases[i].second.empty()) << entry.trouble;
     EXPECT_THAT(entry.trouble, HasSubstr(cases[i].second)) << cases[i].first;
   }
-  EXPECT_EQ(result.heats[0][1].row.kernel, "deduced<double>(double*)");
-  EXPECT_EQ(result.heats[0][3].row.kernel, "twin(int*)");
+  EXPECT_EQ(result.heats[0][2].row.kernel, "deduced<double>(double*)");
+  EXPECT_EQ(result.heats[0][4].row.kernel, "twin(int*)");
 }
 
 TEST_F(Compiling, AnErrorIsShownAtTheUsersLine) {
@@ -118,6 +119,45 @@ TEST_F(Compiling, PtxIsCountedByItsOwnLines) {
   ASSERT_EQ(sites.size(), 2U);
   EXPECT_THAT(result.sources.text_of(sites[0].place), testing::EndsWith("own.ptx:8"));
   EXPECT_THAT(result.sources.files()[0].lines.at("9"), HasSubstr("add.f32"));
+}
+
+TEST_F(Compiling, ALaunchMustHaveTheBlockAndClustersThatTheKernelRequires) {
+  flags_.launches = {"k<<<4, dim3(32, 4)>>>()", "k<<<4, 128>>>()", "k<<<3, dim3(32, 4)>>>()"};
+  const Build result = built("fixed.ptx", R"(.version 8.0
+    .target sm_90
+    .address_size 64
+    .visible .entry k() .reqntid 32, 4 .explicitcluster .reqnctapercluster 2 { ret; })",
+                             Probes::with);
+  EXPECT_EQ(result.heats[0][0].trouble, "");
+  EXPECT_THAT(result.heats[0][1].trouble, HasSubstr(".reqntid requires (32, 4, 1)"));
+  EXPECT_THAT(result.heats[0][2].trouble, HasSubstr("its x must be a multiple of 2"));
+  EXPECT_THAT(kernel_listing(result.program), HasSubstr("k<<<(n + 127) / 128, dim3(32, 4, 1)>>>"));
+}
+
+TEST_F(Compiling, AFileOfAnyNameHasItsLinesListed) {
+  const std::string name = "\u044F\u0434\u0440\u043E \u00E9\\7.cu";
+  const Build result = built(name, "__global__ void k(float* a) {\n  a[0] *= 3;\n}\n");
+  ASSERT_EQ(result.sources.files().size(), 1U);
+  EXPECT_EQ(result.sources.files()[0].lines.at("2"), "  a[0] *= 3;");
+}
+
+TEST(Architecture, HasTheInstructionsThatOnlyItsGpuHas) {
+  EXPECT_EQ(architecture_for({8, 9}), "sm_89");
+  EXPECT_EQ(architecture_for({9, 0}), "sm_90a");
+  EXPECT_EQ(architecture_for({10, 3}), "sm_103a");
+  EXPECT_EQ(architecture_for({11, 0}), "sm_110a");
+  EXPECT_EQ(architecture_for({12, 0}), "sm_120a");
+}
+
+TEST_F(Compiling, AStoreToAnotherBlockOfTheClusterIsCounted) {
+  flags_.launches = {"post<<<2, 32>>>(0)"};
+  const Build result = built("post.cu", R"cuda(
+    __global__ void __cluster_dims__(2) post(unsigned at) {
+      asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b32 [%0], 1, [%0+8];" :: "r"(at));
+    })cuda",
+                             Probes::with);
+  expect_countable(result);
+  EXPECT_EQ(result.instrumented.kernels.begin()->second.sites.size(), 1U);
 }
 
 TEST_F(Compiling, AKernelThatHandsRegistersOnCanBeCounted) {

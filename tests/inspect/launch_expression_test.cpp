@@ -22,12 +22,12 @@ TEST(Expression, AgreesWithTheCompiler) {
   // NOLINTBEGIN: these are odd on purpose.
   AGREES((n + 255) / 256);
   AGREES(-7 / 2 * 10 + -7 % 2);
-  AGREES(1 << 4 + 1 | 3 & 6 ^ 9);
+  AGREES(1 << 4 + 1 | 3 & 6 xor 9);
   AGREES(n - 1 - 2 >> 1 >> 2);
   AGREES(n > 5 == 1 != 0 <= -1);
   AGREES(n < 5 ? 1 : n < 5000 ? 2 : 3);
   AGREES(!n || ~n && true);
-  AGREES(0x1e + 010 + 0b11 + 1'000u + 5ULL);
+  AGREES(0x1e + 0b11 + 1'000u + 5ULL);
   AGREES(n * sizeof(unsigned long long) + sizeof(const short));
   AGREES((unsigned char)n + (signed char)200 + int(-2.9) + static_cast<bool>(n));
   AGREES(1.0f / n);
@@ -43,6 +43,18 @@ TEST(Expression, AgreesWithTheCompiler) {
   EXPECT_EQ(evaluate("zero ? n / zero : zero && n % zero", some_bindings).integer, 0);
 }
 
+TEST(Expression, TakesPowersAsPeopleWriteThem) {
+  const std::pair<const char*, double> cases[] = {
+      {"2^20", 1048576},  {"2 ** 20", 1048576},       {"3 * 2 ^ 4 + 1", 49},
+      {"10^6 / n", 1000}, {"2^(n / 100)", 1024},      {"n**2", 1e6},
+      {"-2**2", -4},      {"2**3**2", 512},           {"2^-2", 0.25},
+      {"16 ** 0.5", 4},   {"(-1) ** 1000000001", -1}, {"2^zero", 1}};
+  for (const auto& [text, value] : cases) {
+    EXPECT_EQ(evaluate(text, some_bindings).as_real(), value) << text;
+  }
+  EXPECT_EQ(evaluate("3^39", {}).integer, 4052555153018976267);
+}
+
 TEST(Expression, NamesWhatItRefuses) {
   const std::pair<std::string, const char*> cases[] = {
       {"n / zero", "1000 / 0 divides by zero"},
@@ -55,7 +67,11 @@ TEST(Expression, NamesWhatItRefuses) {
       {"(int)1e30", "does not fit"},
       {"2.5 % 2", "whole numbers"},
       {"4k", "'4k' is not a number in C"},
-      {"09", "not a number"},
+      {"024", "starts with 0"},
+      {"n^2", "write ** for a power, or xor"},
+      {"0xff ^ 1", "could mean two things"},
+      {"2^63", "does not fit"},
+      {"3 ** 9223372036854775807", "does not fit"},
       {"N + 1", "did you mean 'n'"},
       {"sqrt(n)", "not a function"},
       {"sizeof(Pair)", "one of CUDA's own types"},

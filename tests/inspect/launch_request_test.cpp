@@ -121,6 +121,19 @@ TEST_F(LaunchRequest, CombinesVariables) {
   EXPECT_EQ(typed.at(1)[0].launch.block[0], 8);
 }
 
+TEST_F(LaunchRequest, TakesNumbersAsPeopleWriteThem) {
+  const std::string file = "// headroom: k<<<n, 1>>>()";
+  EXPECT_THAT(settings(file, {.sets = {"n=2^20,2**10,1e6"}}),
+              ElementsAre("n=1048576", "n=1024", "n=1000000"));
+  EXPECT_THAT(settings(file, {.sets = {"n=2^3:2^5:x2"}}), ElementsAre("n=8", "n=16", "n=32"));
+  EXPECT_THAT(settings(file, {.sets = {"n=1,048,576"}}), ElementsAre("n=1048576"));
+  EXPECT_THAT(settings(file, {.sets = {"n=128,256"}}), ElementsAre("n=128", "n=256"));
+  const KernelLaunch k = launch("k<2^4, int**><<<2^10, 32>>>(float[2^20])");
+  EXPECT_EQ(k.template_arguments, "<16, int**>");
+  EXPECT_EQ(k.grid[0], 1024);
+  EXPECT_EQ(std::get<Buffer>(k.arguments.at(0).value).count, 1 << 20);
+}
+
 TEST_F(LaunchRequest, TakesRangesAsTheOtherCommandsDo) {
   EXPECT_TRUE(rc::check([&] {
     const int first = *rc::gen::inRange(1, 100);
@@ -152,6 +165,8 @@ TEST_F(LaunchRequest, NamesThePlaceAndTheFault) {
   const std::pair<const char*, const char*> cases[] = {
       {"k(float[4])", "k.cu:1: 'k(float[4])' is not a launch"},
       {"k<<<4>>>()", "the block's size"},
+      {"k<<<1,024, 256>>>()", "commas separate values"},
+      {"k<TILE^2><<<1, 1>>>()", "for xor"},
       {"k<<<1, 1>>()", "expected a value"},
       {"k<<<dim3(1, 2, 3, 4), 1>>>()", "expected ')'"},
       {"k<<<1.5, 1>>>()", "a whole number is needed"},
@@ -172,7 +187,7 @@ TEST_F(LaunchRequest, NamesThePlaceAndTheFault) {
       {"k<<<rows, 1>>>() --set row=4", "--set row: no launch line uses it (did you mean 'rows'?)"},
       {"k<<<n, 1>>>() --set n=1 --set n=2", "set twice"},
       {"k<<<n, 1>>>() --set n=n+1", "depends on itself"},
-      {"k<<<n, 1>>>() --set n=1,000,000", "commas separate values"},
+      {"k<<<n, 1>>>() --set n=16,384", "could mark thousands"},
       {"k<<<n, 1>>>() --set n=0:8:x2", "never advances"},
       {"k<<<n, 1>>>() --set n=1:1L<<62", "more than 10,000"},
       {"k<<<n, m>>>() --set n=1:101 m=1:100", "more than 10,000"},

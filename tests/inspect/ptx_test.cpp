@@ -119,6 +119,34 @@ TEST(Ptx, AnInstructionThatCannotBeCountedIsReportedOnlyIfItRuns) {
   EXPECT_EQ(tally.uncounted[0].second, "tex.2d.v4.f32.f32");
 }
 
+TEST(Ptx, EveryInstructionThatMovesDataIsCountedOrListed) {
+  const auto fate = [](const std::string& instruction) {
+    const Module module = kernel_of(instruction);
+    const Probed probed = instrument(module, {{"k", 64}}, parse_module("")).kernels.at("k");
+    if (!probed.sites.empty()) return "counted";
+    return probed.stretches.at(0).uncounted.empty() ? "free" : "listed";
+  };
+  const std::string signals = ".mbarrier::complete_tx::bytes";
+  const std::pair<std::string, const char*> cases[] = {
+      {"st.async.weak.shared::cluster" + signals + ".v2.b32 [%r1], {%r2, %r3}, [%r4];", "counted"},
+      {"red.async.relaxed.cluster.shared::cluster" + signals + ".add.u32 [%r1], 1, [%r4];",
+       "counted"},
+      {"cp.async.bulk.shared::cluster.shared::cta" + signals + " [%r1], [%r2], 64, [%r3];",
+       "listed"},
+      {"cp.reduce.async.bulk.shared::cluster.shared::cta" + signals +
+           ".add.u32 [%r1], [%r2], 64, [%r3];",
+       "listed"},
+      {"st.bulk.weak.shared::cta [%r1], 64, 0;", "listed"},
+      {"multimem.st.global.f32 [%rd1], %f1;", "listed"},
+      {"unheard.of" + signals + " [%r1], [%r2];", "listed"},
+      {"mbarrier.arrive.expect_tx.shared::cta.b64 _, [%r1], 64;", "free"},
+      {"cp.async.mbarrier.arrive.noinc.shared.b64 [%r1];", "free"},
+      {"cp.async.bulk.wait_group.read 0;", "free"}};
+  for (const auto& [instruction, expected] : cases) {
+    EXPECT_STREQ(fate(instruction), expected) << instruction;
+  }
+}
+
 TEST(Ptx, AtomicsThatAMemoryLacksAreCountedAsLoops) {
   // Every probe of one space saw three requests.
   const auto looped = [](const std::string& opcode, Space space) {

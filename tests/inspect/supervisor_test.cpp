@@ -31,6 +31,8 @@ std::vector<Result> pretend(std::span<const Entry> heat, const Watch& watch) {
     if (name == "wild") throw InputError("out of range at line 4");
     if (name == "traps") throw UnavailableError("the copy faulted too");
     if (name == "fragile" && state == State::sound) std::raise(SIGKILL);
+    watch(i, Step::vary_indices, Seconds{10});
+    if (name == "fussy" && heat[i].varies_indices) throw InputError("out of range");
     rows.push_back({.impl = name, .seconds = Seconds{1}});
   }
   return rows;
@@ -62,6 +64,12 @@ TEST(Supervisor, KeepsEveryRowButThoseThatFail) {
   EXPECT_EQ(heats[1][3].trouble, "out of range at line 4");
   EXPECT_EQ(heats[1][4].trouble, "faulted");
   EXPECT_EQ(heats[1][5].state, State::uncountable);
+}
+
+TEST(Supervisor, AKernelIsNotBlamedForInputsThatItsLineDidNotGive) {
+  std::vector heats(2, heat_of({"fussy"}));
+  EXPECT_THAT(finishers(heats), ElementsAre("fussy", "fussy"));
+  EXPECT_EQ(heats[0][0].state, State::sound);
 }
 
 TEST(Supervisor, DoesNotWaitOutAnEndlessLoopAtEverySize) {

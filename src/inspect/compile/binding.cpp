@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
 
 #include "headroom/error.hpp"
@@ -82,8 +83,10 @@ struct Packer {
   }
 
   Packed operator()(double value) const {
-    return parameter.kind == Takes::real ? Packed(real_bytes(value, *parameter.number))
-                                         : std::nullopt;
+    if (parameter.kind == Takes::real) return real_bytes(value, *parameter.number);
+    const bool is_whole = value == std::floor(value) && std::abs(value) < 0x1p53;  // As 1e6 is.
+    return is_whole && parameter.kind == Takes::integer ? (*this)(static_cast<std::int64_t>(value))
+                                                        : std::nullopt;
   }
 
   Packed operator()(std::int64_t value) const {
@@ -165,7 +168,20 @@ void require_legal(const LaunchShape& shape, const ptx::Function& kernel, const 
   require_within("grid", shape.grid, {2147483647, 65535, 65535});
   require_within("block", shape.block, {most_threads, most_threads, 64});
   const double threads = threads_per_block(shape);
-  if (const double most = kernel.most_threads(most_threads); threads > most) {
+  if (const auto required = kernel.sizes_after(".reqntid"); required && *required != shape.block) {
+    throw InputError(fmt::format("the block is {}, but the kernel's .reqntid requires {}",
+                                 extent_text(shape.block), extent_text(*required)));
+  }
+  const auto cluster = kernel.sizes_after(".reqnctapercluster");
+  for (std::size_t i = 0; cluster && i < cluster->size(); ++i) {
+    if (shape.grid[i] % (*cluster)[i] == 0 || contains(kernel.attributes, ".blocksareclusters"))
+      continue;
+    throw InputError(fmt::format(
+        "the grid {} is illegal: its {} must be a multiple of {}, for the kernel's clusters",
+        extent_text(shape.grid), "xyz"[i], (*cluster)[i]));
+  }
+  if (const std::int64_t most = kernel.most_threads(most_threads);
+      threads > static_cast<double>(most)) {
     throw InputError(fmt::format(
         "the block {} has {} threads, but {} at most {}", extent_text(shape.block), threads,
         most < most_threads ? "the kernel's __launch_bounds__ allow" : "a block can have", most));

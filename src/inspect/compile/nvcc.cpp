@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,7 +10,7 @@
 #include <cstring>
 #include <ostream>
 
-#include "headroom/error.hpp"
+#include "backends/child.hpp"
 #include "measure/interrupt.hpp"
 #include "model/text.hpp"
 #include "record/files.hpp"
@@ -48,26 +46,13 @@ bool is_inert(std::string_view word, std::string_view also = "") {
 }
 
 /// Returns whether it succeeded.
-bool spawn(std::vector<std::string> command, const std::string& log) {
-  std::vector<char*> words;
-  words.reserve(command.size() + 1);
-  for (std::string& word : command) words.push_back(word.data());
-  words.push_back(nullptr);
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT | O_TRUNC,
-                                   0600);
-  posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
-  pid_t id = 0;
-  const int error = posix_spawn(&id, words[0], &files, nullptr, words.data(), environ);
-  posix_spawn_file_actions_destroy(&files);
-  if (error != 0) {
-    throw UnavailableError(fmt::format("cannot run {}: {}", command[0], std::strerror(error)));
-  }
-  int status = 0;
-  while (waitpid(id, &status, 0) < 0 && errno == EINTR) {
-  }
+bool run_logged(std::vector<std::string> command, const std::string& log) {
+  Child child(std::move(command), [&] {
+    dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
+    dup2(creat(log.c_str(), S_IRUSR | S_IWUSR), STDOUT_FILENO);
+    dup2(STDOUT_FILENO, STDERR_FILENO);
+  });
+  const int status = child.wait();
   throw_if_interrupted();
   return status == 0;
 }
@@ -146,7 +131,7 @@ Nvcc::Output Nvcc::run(const std::string& file, const std::string& content,
   write_file(input, [&](std::ostream& out) { out << content; });
   arguments = with({program_, "-arch=" + architecture_, "-w", input, "-o", input + ".out"},
                    with(std::move(arguments), host_compiler_));
-  Output output{.succeeded = spawn(std::move(arguments), input + ".log")};
+  Output output{.succeeded = run_logged(std::move(arguments), input + ".log")};
   output.log = read_file(input + ".log");
   for (std::size_t at = 0; (at = output.log.find(input, at)) != std::string::npos;) {
     output.log.replace(at, input.size(), file);

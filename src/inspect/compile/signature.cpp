@@ -13,6 +13,8 @@
 namespace headroom::inspect {
 namespace {
 
+constexpr std::int64_t usual_block = 256;
+
 std::string without(std::string text, std::string_view part) {
   for (std::size_t at = 0; (at = text.find(part, at)) != std::string::npos;)
     text.erase(at, part.size());
@@ -120,8 +122,9 @@ std::string demangled(const std::string& symbol) {
 
 Signature signature_of(const ptx::Function& kernel) {
   Signature signature{.symbol = std::string(kernel.name)};
-  signature.starter_threads =
-      std::min(signature.starter_threads, kernel.most_threads(signature.starter_threads));
+  signature.starter_block = kernel.sizes_after(".reqntid")
+                                .value_or(std::array<std::int64_t, 3>{
+                                    std::min(usual_block, kernel.most_threads(usual_block)), 1, 1});
   signature.instance = signature.declared = demangled(signature.symbol);
   std::vector<std::string> types = take_parameters(signature.instance);
   signature.name = signature.instance.substr(0, signature.instance.find('<'));
@@ -140,8 +143,10 @@ bool Signature::answers_to(std::string_view called) const {
 std::string Signature::starter_line() const {
   std::vector<std::string> arguments;
   std::ranges::transform(parameters, std::back_inserter(arguments), starter_argument);
-  return fmt::format("{0}<<<(n + {1}) / {2}, {2}>>>({3})", instance, starter_threads - 1,
-                     starter_threads, joined(arguments, ", "));
+  const auto [x, y, z] = starter_block;
+  return fmt::format("{}<<<(n + {}) / {}, {}>>>({})", instance, x * y * z - 1, x * y * z,
+                     y * z == 1 ? std::to_string(x) : fmt::format("dim3({}, {}, {})", x, y, z),
+                     joined(arguments, ", "));
 }
 
 }  // namespace headroom::inspect

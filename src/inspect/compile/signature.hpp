@@ -25,7 +25,7 @@ struct Signature {
   std::string instance{};  ///< "ns::flip<float, 32>".
   std::string declared{};  ///< "ns::flip<float, 32>(float const*, int)".
   std::vector<Parameter> parameters{};
-  double starter_threads = 256;  ///< For `starter_line`; fewer if the kernel's bounds say so.
+  std::array<std::int64_t, 3> starter_block{};  ///< For `starter_line`, within the kernel's bounds.
 
   bool answers_to(std::string_view called) const;
   /// A launch of it over `n` elements, for a user to start from.

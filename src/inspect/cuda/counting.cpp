@@ -82,10 +82,7 @@ bool uses_heap(const Build& built, const Entry& entry) {
                           const Staged& staged) {
   const auto& sites = built.instrumented.kernels.at(entry.symbol).sites;
   const ptx::Site& site = *std::ranges::find(sites, fault.site, &ptx::Site::counter);
-  std::vector<Given> given;
-  given.reserve(staged.inputs.size());
-  for (const Input& input : staged.inputs) given.push_back(input.given);
-  throw InputError(fault_text(fault, site, built.sources.text_of(site.place), given,
+  throw InputError(fault_text(fault, site, built.sources.text_of(site.place), staged.given(),
                               *entry.row.launch->shared_memory));
 }
 
@@ -121,17 +118,19 @@ Counted count_launch(const Build& built, const Entry& entry, const Image& copy,
   const cuda::Array table = cleared<ptx::Region>(regions.size(), stream);
   const auto pinned = cuda::allocate_pinned(sizeof(ptx::Fault));
   ptx::Fault& fault = *new (pinned.get()) ptx::Fault{};
-  const ptx::ProbeState state{.counters = counters.data<Word>(),
-                              .atomics = atomics.data<Word>(),
-                              .regions = table.data<ptx::Region>(),
-                              .fault = &fault,
-                              .counters_per_copy = per_copy,
-                              .region_count = static_cast<unsigned>(regions.size()),
-                              .uses_heap = uses_heap(built, entry) ? 1U : 0U,
-                              .shared_begin = shared_begin(built, entry),
-                              .shared_end = shared_end(entry),
-                              .sample_mask = sample_mask(*entry.row.launch, time),
-                              .has_faulted = 0};
+  const ptx::ProbeState state{
+      .counters = counters.data<Word>(),
+      .atomics = atomics.data<Word>(),
+      .regions = table.data<ptx::Region>(),
+      .fault = &fault,
+      .counters_per_copy = per_copy,
+      .region_count = static_cast<unsigned>(regions.size()),
+      .uses_heap = uses_heap(built, entry) ? 1U : 0U,
+      .shared_begin = shared_begin(built, entry),
+      .shared_end = shared_end(entry),
+      .sample_mask = sample_mask(*entry.row.launch, time),
+      .tracks_reach = std::ranges::any_of(staged.inputs, &Input::has_default_integers) ? 1U : 0U,
+      .has_faulted = 0};
   upload(table.data(), regions.data(), regions.size() * sizeof(ptx::Region), stream);
   upload(copy.module().variable("headroom_state").value().data, &state, sizeof state, stream);
 
@@ -144,10 +143,14 @@ Counted count_launch(const Build& built, const Entry& entry, const Image& copy,
     throw UnavailableError(error.what());
   }
 
-  Counted counted{{.counters = std::vector<Word>(per_copy)}};
+  Counted counted{
+      {.counters = std::vector<Word>(per_copy), .highest = std::vector<Word>(per_copy)}};
   ptx::Readings& readings = counted.readings;
   const std::vector<Word> copies = fetched<Word>(counters, stream);
-  for (std::size_t i = 0; i < copies.size(); ++i) readings.counters[i % per_copy] += copies[i];
+  for (std::size_t i = 0; i < copies.size(); ++i) {
+    readings.counters[i % per_copy] += copies[i];
+    readings.highest[i % per_copy] = std::max(readings.highest[i % per_copy], copies[i]);
+  }
   readings.hottest_atomics = hottest_of(fetched<Word>(atomics, stream));
   for (const cuda::Array& words : marks) {
     const cuda::Array sums = cleared<ptx::Footprint>(2, stream);
@@ -156,6 +159,8 @@ Counted count_launch(const Build& built, const Entry& entry, const Image& copy,
     const auto footprints = fetched<ptx::Footprint>(sums, stream);
     add(readings.read, footprints[0]);
     add(readings.written, footprints[1]);
+    readings.bytes_reached.push_back(std::max(footprints[0].sectors, footprints[1].sectors) *
+                                     ptx::sector_bytes);
     counted.uses.push_back({footprints[0].bytes > 0, footprints[1].bytes > 0});
   }
   return counted;

@@ -33,7 +33,6 @@ bool is_like(const Buffer& a, const Buffer& b) {
 }
 
 Pattern pattern_of(const Buffer& buffer, std::size_t ordinal) {
-  constexpr double random_integers = 100;
   const Contents& contents = buffer.contents;
   // Buffers of different lengths are not each other's beginnings.
   constexpr std::int64_t seeds = 251;
@@ -48,7 +47,7 @@ Pattern pattern_of(const Buffer& buffer, std::size_t ordinal) {
       return {contents.low, 0, contents.high - contents.low, true, seed};
     default:
       return is_real(buffer.type.number) ? Pattern{-1, 0, 2, false, seed}
-                                         : Pattern{0, 0, random_integers, true, seed};
+                                         : Pattern{0, 0, default_integers, true, seed};
   }
 }
 
@@ -94,6 +93,13 @@ DeviceBytes Image::place_for(const SymbolFill& fill) const {
   throw InputError(
       fmt::format("there is no __constant__ or __device__ variable {}; the file has {}",
                   in_quotes(fill.name), names.empty() ? "none" : joined(names, ", ")));
+}
+
+std::vector<Given> Staged::given() const {
+  std::vector<Given> all;
+  all.reserve(inputs.size());
+  for (const Input& input : inputs) all.push_back(input.given);
+  return all;
 }
 
 void Staged::refill() const {

@@ -21,6 +21,7 @@ struct Input {
   std::function<void()> refill{};
 
   void* data() const { return reinterpret_cast<void*>(given.begin); }
+  bool has_default_integers() const { return use != nullptr && use->buffer.has_default_integers(); }
 };
 
 /// A cubin, with its `__device__` and `__constant__` variables.
@@ -46,6 +47,7 @@ struct Staged {
   std::vector<std::function<void()>> symbol_fills{};
   Launch launch{};
 
+  std::vector<Given> given() const;
   void refill() const;
 };
 

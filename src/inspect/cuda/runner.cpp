@@ -5,8 +5,10 @@
 #include <utility>
 
 #include "headroom/error.hpp"
+#include "inspect/cuda/numbers.hpp"
 #include "inspect/cuda/outputs.hpp"
 #include "inspect/cuda/yardstick.hpp"
+#include "inspect/indices.hpp"
 #include "measure/job.hpp"
 #include "record/counts.hpp"
 
@@ -111,14 +113,36 @@ class Runner {
     const Seconds time = has_faulted ? Seconds{} : launch_afresh(one, Step::first_launch, watch);
     if (entry.state == Entry::State::uncountable) return;
 
-    watch(one.index, Step::count, request_.timeout + slowest_counting * time);
+    const Seconds to_count = request_.timeout + slowest_counting * time;
+    watch(one.index, Step::count, to_count);
     if (!copy_) copy_.emplace(built_.instrumented_cubin, built_.program.module, stream_);
-    Counted counted =
-        count_launch(built_, entry, *copy_, inputs.stage(entry, *copy_), time, stream_);
+    const Staged staged = inputs.stage(entry, *copy_);
+    Counted counted = count_launch(built_, entry, *copy_, staged, time, stream_);
     if (has_faulted) throw UnavailableError(entry.trouble);
-    ptx::add_readings(one.tally, built_.instrumented.kernels.at(entry.symbol), counted.readings,
-                      entry.inspection.compiled);
+    const ptx::Probed& probed = built_.instrumented.kernels.at(entry.symbol);
+    ptx::add_readings(one.tally, probed, counted.readings, entry.inspection.compiled);
     one.uses = std::move(counted.uses);
+
+    const std::vector<Given> given = staged.given();
+    for (std::size_t i = 0; i < given.size() && entry.varies_indices; ++i) {
+      const Input& input = staged.inputs[i];
+      if (!input.has_default_integers() || !one.uses[i].is_read) continue;
+      const Numbers numbers{input.data(), input.use->buffer.type.number,
+                            input.use->buffer.numbers()};
+      const auto count_with = [&](int value) {
+        watch(one.index, Step::vary_indices, to_count);
+        Staged varied = staged;
+        varied.inputs[i].refill = [&] {
+          fill_numbers(numbers, {.start = static_cast<double>(value)}, stream_);
+        };
+        return count_launch(built_, entry, *copy_, varied, time, stream_).readings;
+      };
+      if (const auto range =
+              wider_index_range(probed, given, numbers.type, counted.readings, count_with)) {
+        one.inspection.narrow_indices.push_back({given[i].name, given[range->table].name,
+                                                 range->end, built_.sources.line_at(range->place)});
+      }
+    }
   }
 
   void compare_outputs(std::vector<Contestant>& field, const Watch& watch) {

@@ -19,7 +19,7 @@ constexpr std::int64_t max_buffer_count = std::int64_t{1} << 56;
 
 void require_fit(double value, const ElementType& type) {
   // Contents holds doubles, whose whole numbers have gaps from 2^53 on.
-  const int bits = 8 * size_of(type.number) - (is_unsigned(type.number) ? 0 : 1);
+  const int bits = value_bits(type.number);
   double most = type.name == "bool" ? 1 : std::ldexp(1.0, std::min(bits, 53)) - 1;
   if (type.number == Number::f64) return;
   if (is_real(type.number)) {

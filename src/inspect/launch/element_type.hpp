@@ -23,4 +23,9 @@ constexpr bool is_unsigned(Number number) {
          number == Number::u64;
 }
 
+/// Of an integer, without its sign.
+constexpr int value_bits(Number number) {
+  return 8 * size_of(number) - (is_unsigned(number) ? 0 : 1);
+}
+
 }  // namespace headroom::inspect

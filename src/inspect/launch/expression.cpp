@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "headroom/error.hpp"
@@ -19,9 +20,9 @@ struct BinaryOperator {
 
 /// A sign comes before any shorter one that it starts with.
 constexpr BinaryOperator binary_operators[] = {
-    {"||", 1}, {"&&", 2}, {"==", 6}, {"!=", 6}, {"<=", 7}, {">=", 7},
-    {"<<", 8}, {">>", 8}, {"|", 3},  {"^", 4},  {"&", 5},  {"<", 7},
-    {">", 7},  {"+", 9},  {"-", 9},  {"*", 10}, {"/", 10}, {"%", 10}};
+    {"||", 1}, {"&&", 2}, {"==", 6}, {"!=", 6},  {"<=", 7}, {">=", 7},
+    {"<<", 8}, {">>", 8}, {"|", 3},  {"xor", 4}, {"&", 5},  {"<", 7},
+    {">", 7},  {"+", 9},  {"-", 9},  {"*", 10},  {"/", 10}, {"%", 10}};
 
 bool is_function(std::string_view name) {
   if (name.starts_with("std::")) name.remove_prefix(5);
@@ -77,7 +78,9 @@ class Evaluator {
   const BinaryOperator* next_operator() const {
     if (Scanner(scanner_).take_three('>')) return nullptr;
     for (const BinaryOperator& candidate : binary_operators) {
-      if (scanner_.at(candidate.sign)) return &candidate;
+      const bool is_word = is_letter(candidate.sign[0]);
+      if (is_word ? Scanner(scanner_).take_word(candidate.sign) : scanner_.at(candidate.sign))
+        return &candidate;
     }
     return nullptr;
   }
@@ -103,14 +106,33 @@ class Evaluator {
   Scalar unary() {
     if (scanner_.take("+")) return operand();
     if (scanner_.take("-")) return applied("*", integer_scalar(-1), operand());
-    if (scanner_.take("~")) return applied("^", integer_scalar(-1), operand());
+    if (scanner_.take("~")) return applied("xor", integer_scalar(-1), operand());
     if (scanner_.take("!")) return integer_scalar(operand().is_true() ? 0 : 1);
     if (Scanner ahead = scanner_; ahead.take("(")) {
-      const auto type = take_type(ahead, bindings_);
-      if (!type || !ahead.take(")")) return parenthesized();
-      scanner_ = ahead;
-      return cast_to(*type, operand());
+      if (const auto type = take_type(ahead, bindings_); type && ahead.take(")")) {
+        scanner_ = ahead;
+        return cast_to(*type, operand());
+      }
     }
+    return power();
+  }
+
+  /// Whoever writes 2^20 means a power, but n ^ m may as well be C's exclusive or.
+  Scalar power() {
+    const std::string_view number = Scanner(scanner_).take_number();
+    const bool is_decimal = !number.empty() && std::ranges::all_of(number, is_digit);
+    const Scalar base = primary();
+    if (scanner_.take("**") || (is_decimal && scanner_.take("^"))) {
+      return applied("**", base, operand());
+    }
+    if (!scanner_.at("^")) return base;
+    throw InputError(
+        fmt::format("the '^' at {} could mean two things; write ** for a power, or xor",
+                    in_quotes(scanner_.rest())));
+  }
+
+  Scalar primary() {
+    if (scanner_.at("(")) return parenthesized();
     if (const auto number = scanner_.take_number(); !number.empty()) return parse_literal(number);
     if (const auto type = take_type(scanner_, bindings_)) return cast_to(*type, parenthesized());
     return named();
@@ -219,7 +241,7 @@ Scalar evaluate(std::string_view text, const Bindings& bindings) {
 
 bool is_reserved(std::string_view name) {
   return is_function(name) || element_type_named(name) || name == "sizeof" ||
-         name == "static_cast" || name == "true" || name == "false";
+         name == "static_cast" || name == "xor" || name == "true" || name == "false";
 }
 
 }  // namespace headroom::inspect

@@ -28,10 +28,13 @@ struct ElementType {
   friend bool operator==(const ElementType&, const ElementType&) = default;
 };
 
+/// Random integers lie below this, unless the launch line gives a range.
+inline constexpr int default_integers = 100;
+
 /// What the numbers of a buffer are, counting each component of a vector as one.
 struct Contents {
   enum class Kind {
-    random,    ///< Reals in [-1, 1]; integers in [0, 100).
+    random,    ///< Reals in [-1, 1]; integers in [0, default_integers).
     constant,  ///< `low`.
     sequence,  ///< `low`, `low + step`, ...: by default 0, 1, 2, ...
     range,     ///< Random whole numbers in [low, high).
@@ -53,6 +56,9 @@ struct Buffer {
 
   std::int64_t numbers() const { return count * type.components; }
   std::int64_t bytes() const { return numbers() * size_of(type.number); }
+  bool has_default_integers() const {
+    return contents.kind == Contents::Kind::random && !is_real(type.number);
+  }
 
   friend bool operator==(const Buffer&, const Buffer&) = default;
 };

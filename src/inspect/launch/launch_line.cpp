@@ -23,7 +23,12 @@ std::string template_argument(std::string_view text, const Bindings& bindings) {
   }
   Scanner scanner(text);
   const bool is_type = take_type(scanner, bindings) && !scanner.at("(");
-  if (has_variable && is_known && !is_type) return text_of(evaluate(text, bindings));
+  const bool has_power = contains(text, "^") || contains(text, "**");
+  if ((has_variable || has_power) && is_known && !is_type) return text_of(evaluate(text, bindings));
+  if (contains(text, "^")) {
+    throw InputError(fmt::format(
+        "the compiler would take the '^' in {} for xor; write xor, or multiply", in_quotes(text)));
+  }
 
   std::string filled;
   for (scanner = Scanner(text); !scanner.at_end();) {

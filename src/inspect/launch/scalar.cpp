@@ -52,7 +52,15 @@ std::optional<std::int64_t> integer_result(std::string_view sign, std::int64_t a
   if (sign == ">>") result = a >> b;
   if (sign == "&") result = a & b;
   if (sign == "|") result = a | b;
-  if (sign == "^") result = a ^ b;
+  if (sign == "xor") result = a ^ b;
+  if (sign == "**") {
+    result = 1;
+    // Past 64 steps the power is too large, or its base is -1, 0 or 1.
+    for (std::int64_t step = std::min(b, 64 + b % 2); step > 0; --step) {
+      result *= a;
+      if (result != static_cast<std::int64_t>(result)) return std::nullopt;
+    }
+  }
   const auto narrow = static_cast<std::int64_t>(result);
   return narrow == result ? std::optional(narrow) : std::nullopt;
 }
@@ -62,6 +70,7 @@ double real_result(std::string_view sign, double a, double b) {
   if (sign == "-") return a - b;
   if (sign == "*") return a * b;
   if (sign == "/") return a / b;
+  if (sign == "**") return std::pow(a, b);
   throw InputError(fmt::format("{} takes whole numbers, not {} and {}", in_quotes(sign), a, b));
 }
 
@@ -89,8 +98,10 @@ Scalar parse_literal(std::string_view text) {
     require(error == std::errc{} && (suffix.empty() || suffix == "f"), malformed);
     return real_scalar(value, suffix.empty() ? Scalar::Type::float64 : Scalar::Type::float32);
   }
-  const int plain_base = digits.starts_with('0') ? 8 : 10;
-  const int base = has_prefix ? (digits[1] == 'x' ? 16 : 2) : plain_base;
+  // C would take the end of 1,024 for an octal number.
+  require(digits.size() < 2 || digits[0] != '0' || !is_digit(digits[1]),
+          " starts with 0; commas separate values here, so write 1000000 for a million");
+  const int base = has_prefix ? (digits[1] == 'x' ? 16 : 2) : 10;
   std::int64_t value = 0;
   const auto [stop, error] = std::from_chars(&digits[has_prefix ? 2 : 0], end, value, base);
   const std::string_view suffix(stop, end);
@@ -139,6 +150,8 @@ Scalar cast_to(const ElementType& type, const Scalar& value) {
 }
 
 Scalar apply_operator(std::string_view sign, Scalar left, Scalar right) {
+  if (sign == "**" && right.integer < 0)
+    right = real_scalar(right.as_real(), Scalar::Type::float64);
   left = promoted(left, right);
   right = promoted(right, left);
   const auto truth = left.is_real() ? compared(sign, left.real, right.real)

@@ -31,7 +31,7 @@ std::string text_of(const Scalar& value);
 Scalar promoted(Scalar value, const Scalar& other);
 Scalar cast_to(const ElementType& type, const Scalar& value);
 
-/// Any binary operator but `&&` and `||`.
+/// Any binary operator but `&&` and `||`. A power is "**", and an exclusive or "xor".
 Scalar apply_operator(std::string_view sign, Scalar left, Scalar right);
 
 }  // namespace headroom::inspect

@@ -49,15 +49,11 @@ void append_variables(const Written& set, std::vector<Variable>& variables) {
   } while (!scanner.at_end());
 }
 
-/// An expression, or a size as the other commands take it: "4k", "1e6".
+/// An expression, or a size as the other commands take it: "4k", "1e6", "1,024".
 Scalar single_value(std::string_view text, const Bindings& bindings) {
+  if (contains(text, ",") && !contains(text, "(")) return integer_scalar(parse_size(text));
   if (!text.empty() && Scanner(text).take_number() == text) {
     const std::string lower = lowercase(text);
-    if (text.size() > 1 && text[0] == '0' && is_digit(text[1])) {
-      throw InputError(in_quotes(text) +
-                       " starts with 0; commas separate values here, so write 1000000 for a "
-                       "million");
-    }
     const bool is_power = contains(lower, "e") && lower.find_first_of("-.fx") == std::string::npos;
     if (is_power || lower.find_first_of("kmg") != std::string::npos) {
       return integer_scalar(parse_size(text));
@@ -101,7 +97,8 @@ void append_range(std::string_view text, const Bindings& bindings, std::vector<B
 /// It stops soon after `max_heats` values.
 std::vector<Binding> values_of(std::string_view text, const Bindings& bindings) {
   std::vector<Binding> values;
-  for (const std::string_view item : split_outside_brackets(text, ',')) {
+  for (const std::string_view item :
+       contains(text, "(") ? split_outside_brackets(text, ',') : split_list(text)) {
     Scanner scanner(item);
     if (const auto type = take_type(scanner, bindings); type && scanner.at_end()) {
       values.emplace_back(*type);

@@ -60,7 +60,7 @@ std::optional<Access> atomic_access(const Instruction& instruction, Access acces
                   (access.space != Space::shared ||
                    (instruction.has("add") && instruction.operand(address + 1) == "1"));
   // Shared memory itself computes only on 32-bit integers.
-  access.loops_if_shared = !swaps && (!is_integer || access.bytes > 4);
+  access.loops_if_shared = !swaps && !instruction.has("async") && (!is_integer || access.bytes > 4);
   return at(instruction.operand(address), access);
 }
 
@@ -110,9 +110,7 @@ void widen(std::map<std::int64_t, std::optional<Access>*> group, const Alignment
 }  // namespace
 
 std::optional<Access> access_of(const Instruction& instruction) {
-  if (instruction.has("param") || instruction.has("bulk") || instruction.has("mbarrier")) {
-    return std::nullopt;
-  }
+  if (instruction.has("param") || instruction.has("bulk")) return std::nullopt;
   const std::string_view name = instruction.name();
   Access access{.space = space_of(instruction), .bytes = lane_bytes(instruction)};
   if (name == "ld" || name == "ldu" || name == "st") {
@@ -120,7 +118,8 @@ std::optional<Access> access_of(const Instruction& instruction) {
     access.direction = stores ? Direction::store : Direction::load;
     access.merges = !stores;
     access.may_widen = access.space == Space::shared && instruction.guard.empty() &&
-                       !instruction.has("volatile") && access.bytes >= 4;
+                       !instruction.has("volatile") && !instruction.has("async") &&
+                       access.bytes >= 4;
     return at(instruction.operand(stores ? 0 : 1), access);
   }
   if (name == "atom" || name == "red") return atomic_access(instruction, access);

@@ -175,14 +175,16 @@ std::optional<Effort> effort_of(const Instruction& instruction) {
     const std::string_view type = real_type_of(instruction);
     return type.empty() ? integer_effort(instruction) : real_effort(instruction, type);
   }
+  // A copy that signals an mbarrier is more than that, and must be listed as uncounted.
   const bool only_waits = instruction.has("commit_group") || instruction.has("wait_group") ||
-                          instruction.has("wait_all") || instruction.has("mbarrier");
+                          instruction.has("wait_all") ||
+                          (name == "cp" && instruction.has("arrive"));
   if (is_among(name,
                " bra brx call ret exit trap brkpt vote match redux activemask elect membar fence "
                "nanosleep isspacep prefetch prefetchu mapa getctarank movmatrix setmaxnreg "
                "griddepcontrol createpolicy applypriority discard alloca stacksave stackrestore "
-               "pmevent wgmma ") ||
-      (only_waits && !(instruction.has("bulk") && instruction.has("global")))) {
+               "pmevent wgmma mbarrier ") ||
+      only_waits) {
     return Effort{.instructions = 1};
   }
   return std::nullopt;

@@ -48,8 +48,7 @@ std::string attributes_for(std::string_view own, int threads) {
   bool is_kept = true;
   for (const std::string_view word : words_of(own)) {
     if (word.starts_with('.')) {
-      is_kept =
-          word != ".maxnreg" && word != ".maxntid" && word != ".minnctapersm" && word != ".reqntid";
+      is_kept = word != ".maxnreg" && word != ".maxntid" && word != ".minnctapersm";
     }
     if (is_kept) text += std::string(word) + ' ';
   }

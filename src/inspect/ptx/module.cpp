@@ -27,15 +27,21 @@ std::vector<std::string_view> Instruction::sources() const {
 
 std::string Instruction::spelling() const { return joined({opcode.begin(), opcode.end()}, "."); }
 
-double Function::most_threads(double otherwise) const {
-  const std::size_t at = attributes.find(".maxntid");
-  if (at == std::string_view::npos) return otherwise;
-  const std::string_view rest = attributes.substr(at + sizeof ".maxntid");
-  double threads = 1;
-  for (const auto size : split(rest.substr(0, rest.find('.')), ',')) {
-    threads *= static_cast<double>(integer_in(size).value_or(1));
+std::optional<std::array<std::int64_t, 3>> Function::sizes_after(std::string_view directive) const {
+  const std::size_t at = attributes.find(directive);
+  if (at == std::string_view::npos) return std::nullopt;
+  const std::string_view rest = attributes.substr(at + directive.size());
+  const auto written = split(rest.substr(0, rest.find('.')), ',');
+  std::array<std::int64_t, 3> sizes{1, 1, 1};
+  for (std::size_t i = 0; i < std::min(written.size(), sizes.size()); ++i) {
+    sizes[i] = std::clamp<std::int64_t>(integer_in(written[i]).value_or(1), 1, 1 << 16);
   }
-  return threads;
+  return sizes;
+}
+
+std::int64_t Function::most_threads(std::int64_t otherwise) const {
+  const auto sizes = sizes_after(".maxntid");
+  return sizes ? (*sizes)[0] * (*sizes)[1] * (*sizes)[2] : otherwise;
 }
 
 int Function::register_bits(std::string_view operand) const {

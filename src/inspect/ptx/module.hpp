@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <compare>
 #include <cstddef>
 #include <cstdint>
@@ -59,7 +60,9 @@ struct Function {
   /// 1 for a predicate; 0 for anything that is not a register.
   int register_bits(std::string_view operand) const;
   /// The threads in a block that `__launch_bounds__` allows.
-  double most_threads(double otherwise) const;
+  std::int64_t most_threads(std::int64_t otherwise) const;
+  /// The sizes that a directive such as ".reqntid" gives.
+  std::optional<std::array<std::int64_t, 3>> sizes_after(std::string_view directive) const;
 };
 
 struct Variable {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <utility>
 
 #include "inspect/ptx/module.hpp"
@@ -52,6 +53,22 @@ Parameter to_parameter(std::string_view declaration) {
   const int count =
       open == nowhere ? 1 : small_number(split(declaration.substr(open + 1), ']').front());
   return {type, std::int64_t{count} * (bits_of(type) / 8)};
+}
+
+/// nvcc writes a path as C would, with each byte that is not ASCII as three octal digits.
+std::string unescaped(std::string_view text) {
+  std::string bytes;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] != '\\' || i + 1 == text.size()) {
+      bytes += text[i];
+      continue;
+    }
+    const std::string_view digits = text.substr(++i, 3);
+    unsigned byte = static_cast<unsigned char>(text[i] == 't' ? '\t' : text[i]);
+    if (std::from_chars(digits.begin(), digits.end(), byte, 8).ptr == digits.begin() + 3) i += 2;
+    bytes += static_cast<char>(byte);
+  }
+  return bytes;
 }
 
 bool is_system_header(std::string_view path) {
@@ -108,7 +125,8 @@ class Parser {
       const auto words = words_of(line);
       const std::size_t open = line.find('"');
       if (words.size() < 3 || open == line.rfind('"')) continue;
-      module_.files[small_number(words[1])] = line.substr(open + 1, line.rfind('"') - open - 1);
+      module_.files[small_number(words[1])] =
+          unescaped(line.substr(open + 1, line.rfind('"') - open - 1));
     }
   }
 

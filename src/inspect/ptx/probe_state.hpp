@@ -23,6 +23,7 @@ enum SiteCounter : unsigned {
   units_counter,  ///< Sectors, or passes.
   needed_counter,
   collisions_counter,
+  reach_counter,  ///< No sum: the highest address touched, plus one, in any block.
   site_counters
 };
 
@@ -73,6 +74,7 @@ struct ProbeState {
   unsigned shared_begin;
   unsigned shared_end;
   unsigned sample_mask;  ///< Patterns are counted in the blocks whose hash has none of these bits.
+  unsigned tracks_reach;
   unsigned has_faulted;
 };
 

@@ -40,14 +40,18 @@ __device__ __forceinline__ bool is_sampled() {
   return (scrambled(block + 1) & headroom_state.sample_mask) == 0;
 }
 
-/// One lane of `lanes` adds for them all.
-__device__ __forceinline__ void add(unsigned lanes, unsigned site, unsigned counter,
-                                    unsigned amount) {
-  if (rank_in(lanes) != 0) return;
+/// In this SM's copy of the counters.
+__device__ __forceinline__ Word* counter_of(unsigned site, unsigned counter) {
   unsigned sm = 0;
   asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
   const Word copy = Word{sm % counter_copies} * headroom_state.counters_per_copy;
-  atomicAdd(headroom_state.counters + copy + site + counter, Word{amount});
+  return headroom_state.counters + copy + site + counter;
+}
+
+/// One lane of `lanes` adds for them all.
+__device__ __forceinline__ void add(unsigned lanes, unsigned site, unsigned counter,
+                                    unsigned amount) {
+  if (rank_in(lanes) == 0) atomicAdd(counter_of(site, counter), Word{amount});
 }
 
 __device__ __forceinline__ void add_request(unsigned lanes, unsigned site, unsigned bytes,
@@ -138,6 +142,10 @@ extern "C" __device__ __noinline__ void headroom_global(unsigned warp, unsigned 
                                                         unsigned flags) {
   if (on != 0 && (!mark(address, bytes, flags) || is_misaligned(address, bytes))) {
     report_fault(address, bytes, site);
+  }
+  if (on != 0 && headroom_state.tracks_reach != 0) {
+    Word* const reach = counter_of(site, reach_counter);
+    if (*reach < address + bytes) atomicMax(reach, address + bytes);
   }
   const bool is_atomic = (flags & reads_flag) != 0 && (flags & writes_flag) != 0;
   if (is_atomic || is_sampled()) {

@@ -14,6 +14,9 @@ namespace headroom::inspect::ptx {
 /// What one launch of an instrumented kernel left behind.
 struct Readings {
   std::vector<Word> counters{};  ///< Summed over the copies.
+  std::vector<Word> highest{};   ///< Of each counter among the copies.
+  std::vector<Word>
+      bytes_reached{};  ///< In whole sectors, for each memory that the kernel was given.
   Footprint read{};
   Footprint written{};
   Word hottest_atomics = 0;

@@ -18,14 +18,14 @@ struct Pulse {
 /// A child's way to its parent.
 class Parent {
  public:
-  Parent(int pipe, Pulse& pulse) : pipe_(pipe), pulse_(pulse) {}
+  Parent(int socket, Pulse& pulse) : socket_(socket), pulse_(pulse) {}
 
   void send(std::string_view message) const;
   /// The child is killed if it begins nothing else in time.
   void begin(std::size_t step, Seconds allowed) const;
 
  private:
-  int pipe_;
+  int socket_;
   Pulse& pulse_;
 };
 
