@@ -1,7 +1,7 @@
 headroom_add_layer(diagnose)
 target_link_libraries(headroom_diagnose PUBLIC headroom_record)
 
-headroom_compile_together(headroom_diagnose rows *.cpp)
-foreach(folder compare findings kernel program sweep)
+headroom_compile_together(headroom_diagnose evidence *.cpp sweep/*.cpp)
+foreach(folder compare findings)
   headroom_compile_together(headroom_diagnose ${folder} ${folder}/*.cpp)
 endforeach()

@@ -12,7 +12,7 @@ constexpr int page_bytes = 4096;
 constexpr int lines_in_long_side = 32;
 
 /// The sizes that are the length of some matrix's rows.
-unsigned stride_sizes(const Row& row) {
+unsigned stride_sizes(const Evidence& row) {
   constexpr unsigned first = 1;
   constexpr unsigned second = 2;
   constexpr unsigned third = 4;
@@ -35,9 +35,12 @@ std::int64_t round_up(std::int64_t size, std::int64_t multiple) {
 
 }  // namespace
 
-unsigned unaligned_sizes(const Row& row) {
+unsigned unaligned_sizes(const Evidence& row) {
   const Problem& problem = row.result.problem;
-  const unsigned strides = stride_sizes(row);
+  const Traced* traced = row.traced();
+  const bool is_padded =
+      traced != nullptr && traced->gemm && traced->gemm->stride_alignment >= vector_bytes;
+  const unsigned strides = is_padded ? 0 : stride_sizes(row);
   unsigned unaligned = 0;
   for (std::size_t i = 0; strides != 0 && i < problem.shape.size(); ++i) {
     // A side of 1 is a vector, which has no rows to align.
@@ -47,7 +50,18 @@ unsigned unaligned_sizes(const Row& row) {
   return unaligned & strides;
 }
 
-std::int64_t stride_alignment(const Row& row) {
+bool is_misaligned(const Evidence& row) {
+  const Traced* traced = row.traced();
+  if (traced == nullptr || !traced->gemm) return unaligned_sizes(row) != 0;
+  return row.result.problem.dtype &&
+         std::min(traced->gemm->stride_alignment, traced->gemm->address_alignment) < vector_bytes;
+}
+
+Shape aligned_shape(const Evidence& row) {
+  return unaligned_sizes(row) != 0 ? *padded_shape(row) : row.result.problem.shape;
+}
+
+std::int64_t stride_alignment(const Evidence& row) {
   const Problem& problem = row.result.problem;
   const unsigned strides = stride_sizes(row);
   std::int64_t most = 0;
@@ -58,7 +72,7 @@ std::int64_t stride_alignment(const Row& row) {
   return most;
 }
 
-std::optional<Shape> padded_shape(const Row& row) {
+std::optional<Shape> padded_shape(const Evidence& row) {
   const Problem& problem = row.result.problem;
   const unsigned strides = stride_sizes(row);
   if (strides == 0) return std::nullopt;

@@ -1,16 +1,37 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <vector>
 
+#include "headroom/diagnose.hpp"
 #include "headroom/run.hpp"
 
 namespace headroom {
 
-/// Concludes each row's bound, fraction of its limit, gap and findings, and the run's findings
-/// about sweeps. It replaces its own earlier conclusions, and keeps findings of the kinds that it
-/// does not make, such as those that a reader took from a profiler's counters.
-void diagnose(Run& run);
+namespace diagnosis {
+struct Evidence;
+}
+
+/// As `diagnose`, but the findings of rows get no `message`, `next_step`, `evidence` or
+/// `ruled_out`. Those are most of a finding's cost, and a report of a long run shows only a few.
+void diagnose_without_words(Run& run);
+
+/// Gives words to the findings that it left without. The run must outlive it, unchanged.
+class Wording {
+ public:
+  explicit Wording(const Run& run) : run_(&run) {}
+
+  /// `row` is one of the run's own. A finding that has its words comes back as it is.
+  Finding operator()(const Result& row, const Finding& finding) const;
+
+ private:
+  const Run* run_;
+  mutable std::shared_ptr<const std::vector<diagnosis::Evidence>> rows_;
+};
+
+/// Does that for every finding, as a run needs before it is saved.
+void word_findings(Run& run);
 
 /// A measurement that would test a suspected cause: the row's own `impl`, on `shape`.
 struct WantedExperiment {

@@ -5,9 +5,9 @@
 
 #include "diagnose/alignment.hpp"
 #include "diagnose/diagnose.hpp"
-#include "diagnose/findings/findings.hpp"
-#include "diagnose/row.hpp"
+#include "diagnose/program.hpp"
 #include "diagnose/sweep/cliff.hpp"
+#include "model/peaks.hpp"
 
 namespace headroom {
 namespace {
@@ -22,20 +22,21 @@ std::size_t rows_worth_testing(ExperimentKind kind) {
 
 struct Wish {
   bool for_cliff = false;
-  double stake = 1;  ///< The factor that the suspected cause may be costing.
+  double stake =
+      1;  ///< The factor that the suspected cause may be costing, or a traced row's time.
   WantedExperiment experiment{};
 };
 
-bool can_be_repeated(const Row& row) {
+bool can_be_repeated(const Evidence& row) {
   const Result& result = row.result;
   return result.origin == Origin::measured && result.verified != false && !is_yardstick(result) &&
-         row.limit && !has(result.findings, FindingId::launch_bound);
+         row.limit && !result.host_bound && !row.has(FindingId::launch_bound);
 }
 
-void add_wishes(const Row& row, std::size_t index, bool is_foot, std::vector<Wish>& wishes) {
+void add_wishes(const Evidence& row, bool is_foot, std::vector<Wish>& wishes) {
   const Result& result = row.result;
   const auto wish = [&](ExperimentKind kind, const Shape& shape, double stake) {
-    wishes.push_back({is_foot, stake, {index, kind, shape}});
+    wishes.push_back({is_foot, stake, {row.index, kind, shape}});
   };
   if (row.fraction() < near_limit) {
     const double stake = 1 / row.fraction();
@@ -46,26 +47,38 @@ void add_wishes(const Row& row, std::size_t index, bool is_foot, std::vector<Wis
       wish(ExperimentKind::other_algorithm, result.problem.shape, stake);
     }
   }
-  if (const auto drop = clock_drop(row); drop && result.clock && drop->max_speedup) {
-    const double stake = *drop->max_speedup;
-    if (result.problem.fill != Fill::zeros)
-      wish(ExperimentKind::zeros, result.problem.shape, stake);
-    if (result.timing == Timing::sustained)
-      wish(ExperimentKind::burst, result.problem.shape, stake);
+  const auto drop = std::ranges::find(result.findings, FindingId::clock_drop, &Finding::id);
+  if (drop == result.findings.end() || !result.clock || !drop->max_speedup) return;
+  if (result.problem.fill != Fill::zeros) {
+    wish(ExperimentKind::zeros, result.problem.shape, *drop->max_speedup);
   }
+  if (result.timing == Timing::sustained) {
+    wish(ExperimentKind::burst, result.problem.shape, *drop->max_speedup);
+  }
+}
+
+/// Of a program's rows, only a cuBLAS GEMM can be timed again without the program.
+void add_traced_wish(const Evidence& row, const Trace& trace, std::vector<Wish>& wishes) {
+  const Problem& problem = row.result.problem;
+  const Traced& traced = *row.traced();
+  if (!row.limit || !row.unit || !is_tensor(*row.unit) || !is_misaligned(row)) return;
+  if (problem.batch > 1 || size_of(*problem.dtype) == 1 || is_complex(*problem.dtype)) return;
+  if (row.fraction() >= near_limit || !is_worth_saving(traced.elapsed, trace)) return;
+  wishes.push_back(
+      {false, traced.elapsed.value, {row.index, ExperimentKind::padded, aligned_shape(row)}});
 }
 
 }  // namespace
 
 std::vector<WantedExperiment> wanted_experiments(const Run& run) {
-  const auto sweeps = find_sweeps(run);
-  const auto rows = rows_of(run, sweeps);
+  const auto sweeps = sweeps_to_judge(run);
+  const auto rows = evidence_of(run, sweeps);
   std::vector<bool> is_foot(rows.size());
-  for (const Row* foot : feet_of_cliffs(rows, sweeps))
-    is_foot[static_cast<std::size_t>(foot - rows.data())] = true;
+  for (const std::size_t foot : feet_of_cliffs(rows, sweeps)) is_foot[foot] = true;
   std::vector<Wish> wishes;
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (can_be_repeated(rows[i])) add_wishes(rows[i], i, is_foot[i], wishes);
+  for (const Evidence& row : rows) {
+    if (run.trace && row.traced() != nullptr) add_traced_wish(row, *run.trace, wishes);
+    if (can_be_repeated(row)) add_wishes(row, is_foot[row.index], wishes);
   }
   std::ranges::stable_sort(wishes, std::greater{},
                            [](const Wish& wish) { return std::pair(wish.for_cliff, wish.stake); });
@@ -74,10 +87,11 @@ std::vector<WantedExperiment> wanted_experiments(const Run& run) {
   std::map<std::tuple<std::size_t, Op, std::string_view, ExperimentKind>, std::size_t> counts;
   std::vector<WantedExperiment> wanted;
   for (Wish& wish : wishes) {
-    const Row& row = rows[wish.experiment.row];
+    const Evidence& row = rows[wish.experiment.row];
     const ExperimentKind kind = wish.experiment.kind;
     const Result& result = row.result;
-    const std::size_t rank = counts[{result.device, result.problem.op, result.impl, kind}]++;
+    const std::string_view impl = result.traced ? std::string_view() : result.impl;
+    const std::size_t rank = counts[{result.device, result.problem.op, impl, kind}]++;
     if (rank < rows_worth_testing(kind) && row.experiment(kind) == nullptr) {
       wanted.push_back(std::move(wish.experiment));
     }

@@ -5,6 +5,7 @@
 
 #include "diagnose/issue_model.hpp"
 #include "diagnose/limit.hpp"
+#include "diagnose/rule.hpp"
 
 namespace headroom::diagnosis {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 constexpr double visible_share = 0.02;
 
 /// Adds the known factors, and returns the rate that they start from.
-double add_compute_factors(const Row& row, std::vector<GapFactor>& gap) {
+double add_compute_factors(const Evidence& row, std::vector<GapFactor>& gap) {
   const auto& peaks = row.device.peaks.math;
   const ClockedRate& top =
       (peaks.contains(*row.unit) ? peaks : row.device.ceilings.math).at(*row.unit);
@@ -29,7 +30,7 @@ double add_compute_factors(const Row& row, std::vector<GapFactor>& gap) {
   }
   if (const auto delay = launch_delay(row.device); delay && row.is_cold()) {
     // Part of a launch overlaps the kernel, so the whole of it may be more than the row has lost.
-    const double rest = 1 - *delay / row.result.seconds;
+    const double rest = 1 - *delay / row.time;
     if (rest < 1 - visible_share && rest * allowed >= row.fraction()) {
       gap.push_back({"launch", rest});
     }
@@ -37,7 +38,7 @@ double add_compute_factors(const Row& row, std::vector<GapFactor>& gap) {
   return top.rate.value;
 }
 
-double add_memory_factors(const Row& row, std::vector<GapFactor>& gap) {
+double add_memory_factors(const Evidence& row, std::vector<GapFactor>& gap) {
   const Bandwidth limit = row.work.bytes() / row.limit->time;
   const auto dram = dram_roof(row.device, row.work);
   if (!dram) return limit.value;
@@ -55,7 +56,7 @@ double add_memory_factors(const Row& row, std::vector<GapFactor>& gap) {
 }
 
 /// What a timing at an aligned size showed to be lost; 1 if there was none.
-double alignment_share(const Row& row) {
+double alignment_share(const Evidence& row) {
   const auto& findings = row.result.findings;
   const auto cause = std::ranges::find(findings, FindingId::unaligned, &Finding::id);
   const bool was_timed =
@@ -64,25 +65,23 @@ double alignment_share(const Row& row) {
 }
 
 /// The largest fault that a kernel's counts showed. Faults overlap, so it alone is a factor.
-const Finding* counted_fault(const Row& row) {
+const Finding* counted_fault(const Evidence& row) {
   if (!row.result.inspection) return nullptr;
   for (const Finding& finding : row.result.findings) {
-    if (finding.max_speedup && finding.id != FindingId::clock_drop) {
-      return finding.id == FindingId::below_limit ? nullptr : &finding;
-    }
+    if (finding.max_speedup && rule_of(finding.id).kind == Kind::cause) return &finding;
   }
   return nullptr;
 }
 
 }  // namespace
 
-std::vector<GapFactor> gap_of(const Row& row) {
+std::vector<GapFactor> gap_of(const Evidence& row) {
   std::vector<GapFactor> gap;
   const bool is_compute = row.bound_by(Bound::compute);
   double expected = is_compute ? add_compute_factors(row, gap) : add_memory_factors(row, gap);
   for (const GapFactor& factor : gap) expected *= factor.share;
   const double amount = is_compute ? row.work.flops.value : row.work.bytes().value;
-  double rest = amount / row.result.seconds.value / expected;
+  double rest = amount / row.time.value / expected;
   // Padding may have cured some of the other factors too, so it explains no more than they leave.
   if (const double share = std::max(alignment_share(row), rest); share < 1) {
     gap.push_back({"alignment", share});

@@ -2,9 +2,13 @@
 
 #include <optional>
 
-#include "diagnose/row.hpp"
+#include "diagnose/evidence.hpp"
 
 namespace headroom::diagnosis {
+
+/// Cycles between dependent FMAs since Volta. FP64 takes longer, so there this errs towards
+/// silence.
+inline constexpr int gpu_depth = 4;
 
 /// How much of a device an `fma` row can keep busy. Each step of a chain waits for the one before,
 /// so a lane is full only while `depth` independent steps are under way.
@@ -18,6 +22,6 @@ struct IssueModel {
 };
 
 /// Absent for other rows, and for one that ran faster than the model allows.
-std::optional<IssueModel> issue_model(const Row& row);
+std::optional<IssueModel> issue_model(const Evidence& row);
 
 }  // namespace headroom::diagnosis

@@ -17,30 +17,55 @@ constexpr double above_every_tensor_ridge = 600;
 constexpr double consumer_boost = 1.25;
 constexpr double other_boost = 1.1;
 
-std::optional<Limit> memory_limit(const Row& row) {
+/// Whether a row's data is still in the cache from its last use; absent if that is unknown. A
+/// benchmark repeats itself at once, but in a program other work comes between.
+std::optional<bool> stays_in_cache(const Evidence& row, Bandwidth dram) {
+  const Bytes bytes = row.work.bytes();
+  if (row.is_cold() || !cache_holding(row.device, bytes)) return false;
+  const Traced* traced = row.traced();
+  if (traced == nullptr || bytes / row.time > row.device.peaks.dram.value_or(dram)) return true;
+  if (!traced->reuse) return std::nullopt;
+  // A kernel whose bytes are unknown may have moved as many as DRAM can in its time.
+  const Bytes between = traced->reuse->between + dram * traced->reuse->other_kernels;
+  return cache_holding(row.device, bytes + between).has_value();
+}
+
+std::optional<Limit> memory_limit(const Evidence& row) {
   const Bytes bytes = row.work.bytes();
   if (!(bytes.value > 0)) return std::nullopt;
-  if (const Result* yardstick = row.yardstick) {
-    const Seconds time = yardstick->seconds * (bytes / yardstick->bytes.value_or(bytes));
-    return Limit{time, Bound::memory, RoofSource::yardstick};
+  if (const Evidence* yardstick = row.yardstick) {
+    const Bytes moved = yardstick->work.bytes().value > 0 ? yardstick->work.bytes() : bytes;
+    return Limit{yardstick->time * (bytes / moved), Bound::memory, RoofSource::yardstick};
   }
   if (const auto& inspection = row.result.inspection; inspection && inspection->yardstick) {
     return Limit{*inspection->yardstick, Bound::memory, RoofSource::yardstick};
   }
-  const auto roof =
-      row.is_cold() ? dram_roof(row.device, row.work) : warm_roof(row.device, row.work);
+  auto roof = dram_roof(row.device, row.work);
+  const auto is_cached = stays_in_cache(row, roof ? roof->rate : Bandwidth{});
+  if (is_cached == true) roof = warm_roof(row.device, row.work);
   if (!roof) return std::nullopt;
-  return Limit{bytes / roof->rate, Bound::memory, roof->source, roof->cache};
+  return Limit{bytes / roof->rate, Bound::memory, roof->source, roof->cache,
+               !is_cached.has_value()};
 }
 
-std::optional<Limit> compute_limit(const Row& row) {
+std::optional<Limit> transfer_limit(const Evidence& row) {
+  if (!crosses_link(*row.traced()) || !row.result.bytes) return std::nullopt;
+  const auto& ceilings = row.device.ceilings.bandwidth;
+  const auto link =
+      ceilings.find(row.traced()->activity == Activity::upload ? DataPath::upload_pinned
+                                                               : DataPath::download_pinned);
+  if (link == ceilings.end()) return std::nullopt;
+  return Limit{*row.result.bytes / link->second, Bound::memory, RoofSource::ceiling};
+}
+
+std::optional<Limit> compute_limit(const Evidence& row) {
   if (!row.unit || !(row.work.flops.value > 0)) return std::nullopt;
   const auto roof = math_roof(row.device, *row.unit, row.result.clock);
   if (!roof) return std::nullopt;
   return Limit{row.work.flops / roof->rate, Bound::compute, roof->source};
 }
 
-std::optional<Limit> longer_limit(const Row& row) {
+std::optional<Limit> longer_limit(const Evidence& row) {
   const auto memory = memory_limit(row);
   const auto compute = compute_limit(row);
   if (memory && compute) return memory->time > compute->time ? memory : compute;
@@ -54,8 +79,10 @@ std::optional<Limit> longer_limit(const Row& row) {
 
 }  // namespace
 
-std::optional<Limit> limit_of(const Row& row) {
-  if (!(row.result.seconds.value > 0)) return std::nullopt;
+std::optional<Limit> limit_of(const Evidence& row) {
+  if (!row.has_time() || row.is_judged_by_counters()) return std::nullopt;
+  if (row.traced() != nullptr && row.traced()->activity != Activity::kernel)
+    return transfer_limit(row);
   auto limit = longer_limit(row);
   if (limit && limit->roof == Bound::memory && limit->source != RoofSource::yardstick &&
       row.is_cold()) {
@@ -74,7 +101,7 @@ Bytes largest_likely_cache(const DeviceRecord& device) {
   return device.peaks.dram ? std::min(largest, *device.peaks.dram * longest_fill) : largest;
 }
 
-std::optional<FlopRate> highest_rate(const Row& row, MathUnit unit) {
+std::optional<FlopRate> highest_rate(const Evidence& row, MathUnit unit) {
   const auto peak = row.device.peaks.math.find(unit);
   if (peak == row.device.peaks.math.end()) return std::nullopt;
   const Spec& spec = row.device.spec;
@@ -87,11 +114,11 @@ std::optional<FlopRate> highest_rate(const Row& row, MathUnit unit) {
   return at_boost * (is_consumer ? consumer_boost : other_boost);
 }
 
-bool only_explained_by(const Row& row, MathUnit faster) {
+bool only_explained_by(const Evidence& row, MathUnit faster) {
   if (!row.unit) return false;
   const auto own = highest_rate(row, *row.unit);
   const auto other = highest_rate(row, faster);
-  const FlopRate rate = row.work.flops / row.result.seconds;
+  const FlopRate rate = row.work.flops / row.time;
   return own && other && rate > *own && rate <= *other;
 }
 
@@ -99,6 +126,21 @@ std::optional<Seconds> launch_delay(const DeviceRecord& device) {
   const auto found = device.ceilings.delay.find(Delay::launch);
   if (found == device.ceilings.delay.end()) return std::nullopt;
   return found->second;
+}
+
+std::optional<Seconds> likely_launch(const Evidence& row) {
+  const auto measured = launch_delay(row.device);
+  if (measured || row.device.kind == DeviceKind::cpu) return measured;
+  // A slow launch is assumed only where the work itself should take next to no time.
+  const bool is_tiny =
+      row.limit && row.limit->time < quickest_launch / 2 && row.result.counters.empty();
+  return is_tiny ? slow_launch : quickest_launch;
+}
+
+bool is_mostly_launch(const Evidence& row) {
+  constexpr double launches = 3;
+  const auto delay = likely_launch(row);
+  return delay && !row.result.looped_in_kernel && row.time < launches * *delay;
 }
 
 }  // namespace headroom::diagnosis

@@ -2,27 +2,39 @@
 
 #include <optional>
 
-#include "diagnose/row.hpp"
+#include "diagnose/evidence.hpp"
 
 namespace headroom::diagnosis {
 
 /// About the quickest that any GPU launches, so a finding that assumes it errs towards silence.
 inline constexpr Seconds quickest_launch{2e-6};
+inline constexpr Seconds slow_launch{5e-6};
 
 /// Absent when the roof that probably binds is unknown: the other would give a misleading share.
-std::optional<Limit> limit_of(const Row& row);
+std::optional<Limit> limit_of(const Evidence& row);
 
 /// The most that `unit` could do for this row: its peak at the clock that the row held or, where
 /// that is unknown, at the highest that such a device boosts to.
-std::optional<FlopRate> highest_rate(const Row& row, MathUnit unit);
+std::optional<FlopRate> highest_rate(const Evidence& row, MathUnit unit);
 
 /// The row is too fast for its own unit, and not for `faster`.
-bool only_explained_by(const Row& row, MathUnit faster);
+bool only_explained_by(const Evidence& row, MathUnit faster);
 
 /// The size of the last cache or, where that is unknown, the most that it can be.
 Bytes largest_likely_cache(const DeviceRecord& device);
 
 /// The measured time of an empty launch.
 std::optional<Seconds> launch_delay(const DeviceRecord& device);
+
+/// That or, where it was not measured, what is safe to assume. Absent on a CPU.
+std::optional<Seconds> likely_launch(const Evidence& row);
+
+/// The row takes under three empty launches.
+bool is_mostly_launch(const Evidence& row);
+
+/// An upload or a download, whose limit is the link to the host.
+inline bool crosses_link(const Traced& traced) {
+  return traced.activity == Activity::upload || traced.activity == Activity::download;
+}
 
 }  // namespace headroom::diagnosis

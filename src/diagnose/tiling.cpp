@@ -13,19 +13,19 @@ namespace {
 constexpr int smallest_side = 8;
 constexpr int largest_side = 1024;
 
-constexpr std::array fitted_tiles{Extent{256, 128}, Extent{128, 256}, Extent{128, 128},
-                                  Extent{256, 64},  Extent{64, 256},  Extent{128, 64},
-                                  Extent{64, 128},  Extent{64, 64}};
+constexpr std::array fitted_tiles{TileSize{256, 128}, TileSize{128, 256}, TileSize{128, 128},
+                                  TileSize{256, 64},  TileSize{64, 256},  TileSize{128, 64},
+                                  TileSize{64, 128},  TileSize{64, 64}};
 
 /// The measurement outranks the model. A ceiling can lie a few percent under what is possible.
-bool allows(const TiledWork& work, const Row& row) {
+bool allows(const TiledWork& work, const Evidence& row) {
   return row.fraction() <= work.waves.share() * row.noise() * 1.03;
 }
 
 /// "256x128_..." or "256x128x64". A name that ends at the second number may have been cut short.
-std::optional<Extent> leading_tile(std::string_view text) {
+std::optional<TileSize> leading_tile(std::string_view text) {
   const char* end = text.end();
-  Extent tile;
+  TileSize tile;
   const char* after_rows = std::from_chars(text.begin(), end, tile.rows).ptr;
   if (after_rows == end || *after_rows != 'x') return std::nullopt;
   if (std::from_chars(after_rows + 1, end, tile.cols).ptr == end) return std::nullopt;
@@ -40,31 +40,33 @@ bool divides_k(std::string_view kernel) {
                              [&](const char* word) { return contains(kernel, word); });
 }
 
-std::optional<TiledWork> named_work(const Row& row) {
+std::optional<TiledWork> named_work(const Evidence& row) {
   const Result& result = row.result;
   const auto named = tile_in_name(result.kernel);
   if (!named) return std::nullopt;
-  const auto with = [&](Extent tile) { return TiledWork{tile, waves_at(row, tile)}; };
+  const auto with = [&](TileSize tile) { return TiledWork{tile, waves_at(row, tile)}; };
   // cuBLAS is column-major, so its m is our n; but some of its kernels swap them back, and an
   // imported table may be in either order.
   const TiledWork swapped = with({named->cols, named->rows});
   const TiledWork straight = with(*named);
 
   const auto grid = result.launch ? result.launch->grid : std::array<std::int64_t, 3>{};
-  const double blocks = static_cast<double>(grid[0]) * static_cast<double>(grid[1]);
+  const std::int64_t batch = result.problem.batch;
+  const double blocks =
+      static_cast<double>(grid[0]) * static_cast<double>(grid[1]) * static_cast<double>(batch);
   TiledWork work = swapped.waves.share() >= straight.waves.share() ? swapped : straight;
   if ((blocks == swapped.waves.tiles) != (blocks == straight.waves.tiles)) {
     work = blocks == swapped.waves.tiles ? swapped : straight;
   } else if (result.launch && contains(result.kernel, "nvjet")) {
     work = swapped;
   }
-  if (divides_k(result.kernel) || grid[2] > 1) work.waves.wave_share = 1;
+  if (divides_k(result.kernel) || grid[2] > batch) work.waves.wave_share = 1;
   return work;
 }
 
 }  // namespace
 
-std::optional<Extent> tile_in_name(std::string_view kernel) {
+std::optional<TileSize> tile_in_name(std::string_view kernel) {
   constexpr std::string_view label = "tilesize";
   if (const auto at = kernel.find(label); at != std::string_view::npos) {
     return leading_tile(kernel.substr(at + label.size()));
@@ -76,24 +78,26 @@ std::optional<Extent> tile_in_name(std::string_view kernel) {
   return std::nullopt;
 }
 
-bool is_tiled_gemm(const Row& row) {
+bool is_tiled_gemm(const Evidence& row) {
   const Problem& problem = row.result.problem;
   return problem.op == Op::gemm && problem.shape.size() == 3 &&
          row.device.kind == DeviceKind::cuda && row.device.spec.processors > 0 &&
          row.bound_by(Bound::compute);
 }
 
-Waves waves_at(const Row& row, Extent tile, int k_splits) {
-  const Shape& shape = row.result.problem.shape;
-  return waves_of({shape[0], shape[1]}, tile, *row.device.spec.processors, k_splits);
+Waves waves_at(const Evidence& row, TileSize tile, int k_splits) {
+  const Problem& problem = row.result.problem;
+  // A batch multiplies the tiles, as a split of k does.
+  return waves_of({problem.shape[0], problem.shape[1]}, tile, *row.device.spec.processors,
+                  static_cast<double>(problem.batch) * k_splits);
 }
 
-std::optional<TiledWork> tiled_work(const Row& row) {
+std::optional<TiledWork> tiled_work(const Evidence& row) {
   if (!is_tiled_gemm(row)) return std::nullopt;
   const Result& result = row.result;
   std::optional<TiledWork> work;
   if (const auto& tiling = result.tiling; tiling && tiling->rows > 0 && tiling->cols > 0) {
-    const Extent tile{tiling->rows, tiling->cols};
+    const TileSize tile{tiling->rows, tiling->cols};
     work = {tile, waves_at(row, tile, std::max(1, tiling->k_splits))};
     if (tiling->balanced) work->waves.wave_share = 1;
   } else {
@@ -105,13 +109,13 @@ std::optional<TiledWork> tiled_work(const Row& row) {
   return work;
 }
 
-void fit_tile(std::span<Row> rows, const Sweep& sweep) {
+void fit_tile(std::span<Evidence> rows, const Sweep& sweep) {
   constexpr std::size_t fewest_rows = 8;
   constexpr double least_mean_step = 0.03;
   constexpr double most_left_over = 0.5;
-  std::vector<Row*> members;
+  std::vector<Evidence*> members;
   for (const std::size_t i : sweep.rows) {
-    Row& row = rows[i];
+    Evidence& row = rows[i];
     if (row.tiled || row.result.tiling) return;
     if (is_tiled_gemm(row) && row.warm_successor == nullptr) members.push_back(&row);
   }
@@ -120,33 +124,35 @@ void fit_tile(std::span<Row> rows, const Sweep& sweep) {
   const auto roughness = [&](const auto& share_of) {
     double sum = 0;
     double previous = 0;
-    for (const Row* row : members) {
-      const double rate = std::log(pace_of(row->result) / share_of(*row));
+    for (const Evidence* row : members) {
+      const double rate = std::log(row->pace() / share_of(*row));
       if (row != members.front()) sum += std::abs(rate - previous);
       previous = rate;
     }
     return sum / static_cast<double>(members.size() - 1);
   };
-  const double bare = roughness([](const Row&) { return 1.0; });
+  const double bare = roughness([](const Evidence&) { return 1.0; });
   if (bare < least_mean_step) return;
   double least = most_left_over * bare;
-  std::optional<Extent> best;
-  for (const Extent tile : fitted_tiles) {
-    const double left = roughness([&](const Row& row) { return waves_at(row, tile).share(); });
+  std::optional<TileSize> best;
+  for (const TileSize tile : fitted_tiles) {
+    const double left = roughness([&](const Evidence& row) { return waves_at(row, tile).share(); });
     if (left >= least) continue;
     least = left;
     best = tile;
   }
   if (!best) return;
-  for (Row* row : members) {
+  for (Evidence* row : members) {
     const TiledWork work{*best, waves_at(*row, *best), true};
     if (allows(work, *row)) row->tiled = work;
   }
 }
 
-Basis tile_basis(const Row& row) { return row.tiled->is_guess ? Basis::inferred : row.basis(); }
+Basis tile_basis(const Evidence& row) {
+  return row.tiled->is_guess ? Basis::inferred : row.basis();
+}
 
-const char* tile_caveat(const Row& row) {
+const char* tile_caveat(const Evidence& row) {
   return row.tiled->is_guess ? " The kernel's tile is unknown, but this one predicts the rates."
                              : "";
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 #include <functional>
 #include <map>
 
@@ -42,37 +43,46 @@ std::string shape_text(const Shape& shape) {
   return is_cube ? fmt::format("{}^3", shape[0]) : to_text(shape);
 }
 
-std::string size_text(const Result& result) {
+std::string size_text(const Evidence& row) {
+  const Result& result = row.result;
+  if (result.inspection && !result.set.empty()) return result.set;
   return result.problem.op == Op::custom ? to_text(result.bytes.value_or(Bytes{}))
                                          : shape_text(result.problem.shape);
 }
 
 std::string uncapitalized(std::string sentence) {
-  sentence[0] = static_cast<char>(std::tolower(sentence[0]));
+  const bool is_acronym =
+      sentence.size() > 1 && std::isupper(static_cast<unsigned char>(sentence[1])) != 0;
+  if (!is_acronym)
+    sentence[0] = static_cast<char>(std::tolower(static_cast<unsigned char>(sentence[0])));
   return sentence;
 }
 
-std::string at_size(const Row& row, const std::string& sentence) {
+std::string at_size(const Evidence& row, const std::string& sentence) {
   const std::string& impl = row.result.impl;
   return fmt::format("{} {}, {}", impl.empty() ? "At" : fmt::format("For {} at", impl_label(impl)),
-                     size_text(row.result), uncapitalized(sentence));
+                     size_text(row), uncapitalized(sentence));
 }
 
 std::string times(double ratio) { return fmt::format("{:.{}f}x", ratio, ratio < 1.995 ? 2 : 1); }
 
-std::string rate_text(const Row& row, Seconds time) {
+std::string tenths(double number) { return fmt::format("{:g}", std::round(10 * number) / 10); }
+
+std::string share_text(double share) { return percent(std::min(1.0, share)); }
+
+std::string rate_text(const Evidence& row, Seconds time) {
   const bool by_operations =
       row.limit ? row.bound_by(Bound::compute) : row.work.flops.value > row.work.bytes().value;
   return by_operations ? to_text(row.work.flops / time) : to_text(row.work.bytes() / time);
 }
 
-std::string limit_text(const Row& row) {
+std::string limit_text(const Evidence& row) {
   const Limit& limit = *row.limit;
   const std::string rate = rate_text(row, limit.time);
   if (limit.source == RoofSource::yardstick) {
     if (row.yardstick == nullptr)
       return fmt::format("a plain kernel that moves as many bytes ({})", rate);
-    return fmt::format("a plain {} of the same bytes ({})", row.yardstick->impl, rate);
+    return fmt::format("a plain {} of the same bytes ({})", row.yardstick->result.impl, rate);
   }
   const char* source = limit.source == RoofSource::peak ? "peak" : "ceiling";
   if (limit.roof == Bound::memory) {
@@ -83,6 +93,37 @@ std::string limit_text(const Row& row) {
   const auto& clock = row.result.clock;
   return fmt::format("the {} {} {}{}", rate, unit_text(*row.unit), source,
                      clock ? " at " + to_text(*clock) : "");
+}
+
+std::string standing_text(const Evidence& row) {
+  if (row.limit) {
+    return fmt::format("{} is {} of {}", rate_text(row), percent(row.fraction()), limit_text(row));
+  }
+  std::vector<std::string> shares;
+  for (const auto& [name, unit] : {std::pair{Counter::dram_share, "DRAM"},
+                                   {Counter::memory_share, "the busiest memory unit"},
+                                   {Counter::compute_share, "the busiest unit of an SM"}}) {
+    if (const auto share = counter(row.result, name)) {
+      shares.push_back(fmt::format("{} at {}", unit, percent(*share)));
+    }
+  }
+  const auto& clock = row.result.clock;
+  return fmt::format("The profile{} has {}", clock ? ", at " + to_text(*clock) + "," : "",
+                     listed(shares));
+}
+
+std::map<std::string, double> standing_evidence(const Evidence& row) {
+  if (row.result.is_rate_only()) return {};
+  if (row.limit) return {{"limit_seconds", row.limit->time.value}};
+  return {{"dram_share", row.counter(Counter::dram_share)},
+          {"compute_share", row.counter(Counter::compute_share)}};
+}
+
+std::string waste_text(double ratio, const char* units) {
+  constexpr double slight = 1.3;
+  if (ratio < 1.005) return fmt::format("no extra {}", units);
+  return fmt::format("{} the {}{}", times(ratio), units,
+                     ratio < slight ? "" : ", which explains little of the time");
 }
 
 const char* unit_text(MathUnit unit) {
@@ -109,26 +150,27 @@ std::string padding_text(const Problem& problem, const Shape& padded) {
   return fmt::format("pad {} to {}", listed(names), size);
 }
 
-std::string cures_text(const Row& row, std::string otherwise) {
+std::string cures_text(const Evidence& row, std::string otherwise) {
   const Result& result = row.result;
   std::multimap<double, std::string, std::greater<>> cures;
-  const auto offer = [&](Seconds time, double least, std::string cure) {
-    const double gain = result.seconds / time;
+  const auto offer = [&](double gain, double least, std::string cure) {
     if (gain > std::max(worthwhile, least)) cures.emplace(gain, std::move(cure));
   };
   if (const Experiment* padded = row.experiment(ExperimentKind::padded)) {
-    offer(padded->seconds, row.telling_gain(), padding_text(result.problem, padded->shape));
-  } else if (const Row* aligned = row.aligned_neighbour;
-             aligned != nullptr && volume_of(aligned->result) > volume_of(result)) {
-    offer(aligned->result.seconds, row.neighbour_doubt,
+    if (padded->shape != result.problem.shape) {
+      offer(row.gain_in(*padded), row.telling_gain(), padding_text(result.problem, padded->shape));
+    }
+  } else if (const Evidence* aligned = row.aligned_neighbour;
+             aligned != nullptr && aligned->volume > row.volume) {
+    offer(row.time / aligned->time, row.neighbour_doubt,
           padding_text(result.problem, aligned->result.problem.shape));
   }
   if (const Experiment* other = row.experiment(ExperimentKind::other_algorithm)) {
-    offer(other->seconds, row.telling_gain(),
+    offer(row.gain_in(*other), row.telling_gain(),
           fmt::format("choose the cuBLASLt algorithm by timing ({})", other->kernel));
   }
   if (row.ours != nullptr) {
-    offer(row.ours->seconds, row.noise(),
+    offer(row.time / row.ours->time, row.noise(),
           fmt::format("use headroom::{}", name_of(result.problem.op)));
   }
   if (cures.empty()) return otherwise;

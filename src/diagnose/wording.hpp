@@ -1,9 +1,10 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 
-#include "diagnose/row.hpp"
+#include "diagnose/evidence.hpp"
 
 // Phrases that several findings share.
 namespace headroom::diagnosis {
@@ -16,22 +17,34 @@ std::string series_text(const Result& result, std::string_view noun);
 
 /// "4096x1024x64"; a cube is "4096^3".
 std::string shape_text(const Shape& shape);
-/// Its shape or, for custom work, its bytes.
-std::string size_text(const Result& result);
+/// Its shape, a kernel's variables or, for custom work, its bytes.
+std::string size_text(const Evidence& row);
 
 /// A sentence about one row, to stand outside it: "For cuBLAS at 4095^3, the clock held...".
-std::string at_size(const Row& row, const std::string& sentence);
+std::string at_size(const Evidence& row, const std::string& sentence);
 std::string uncapitalized(std::string sentence);
 
 /// "8.0x", "1.15x".
 std::string times(double ratio);
+/// An average, to a tenth: "32", "4.1".
+std::string tenths(double number);
+/// A share of the time that is only estimated, and so may come out above the whole.
+std::string share_text(double share);
 
 /// The rate of the row's work done in `time`, in the unit of the roof that binds it.
-std::string rate_text(const Row& row, Seconds time);
-inline std::string rate_text(const Row& row) { return rate_text(row, row.result.seconds); }
+std::string rate_text(const Evidence& row, Seconds time);
+inline std::string rate_text(const Evidence& row) { return rate_text(row, row.time); }
 
 /// "the 936 GB/s DRAM peak", "a plain copy of the same bytes (3040 GB/s)". Needs a limit.
-std::string limit_text(const Row& row);
+std::string limit_text(const Evidence& row);
+
+/// Where a row stands: "2700 GB/s is 88.8% of the 3040 GB/s DRAM ceiling". It must be judged.
+std::string standing_text(const Evidence& row);
+/// The numbers of that sentence.
+std::map<std::string, double> standing_evidence(const Evidence& row);
+
+/// What the counts say of a pattern that is no fault here: "no extra sectors".
+std::string waste_text(double ratio, const char* units);
 
 /// "FP32", "FP16 tensor".
 const char* unit_text(MathUnit unit);
@@ -43,6 +56,6 @@ std::string padding_text(const Problem& problem, const Shape& padded);
 
 /// The cures that were timed and worked, best first: "Pad n to 50304: 8.0x. Or use headroom::gemm:
 /// 6.1x." `otherwise` if there are none.
-std::string cures_text(const Row& row, std::string otherwise);
+std::string cures_text(const Evidence& row, std::string otherwise);
 
 }  // namespace headroom::diagnosis

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/peaks.hpp"
+
 namespace headroom {
 namespace {
 
@@ -9,6 +11,13 @@ std::optional<Bandwidth> ceiling_of(const DeviceRecord& device, DataPath path) {
   const auto found = device.ceilings.bandwidth.find(path);
   if (found == device.ceilings.bandwidth.end()) return std::nullopt;
   return found->second;
+}
+
+/// Capabilities 10 and 11 reach their tensor rates only with `tcgen05`. A ceiling that a run holds
+/// for them is that of `mma.sync`, a fraction of what a GEMM can do.
+bool can_be_probed(const DeviceRecord& device, MathUnit unit) {
+  const int major = device.spec.capability.value_or(Capability{}).major;
+  return (major != 10 && major != 11) || !is_tensor(unit) || unit == MathUnit::tensor_fp64;
 }
 
 }  // namespace
@@ -19,7 +28,9 @@ FlopRate at_clock(const ClockedRate& rate, std::optional<Hertz> clock) {
 
 std::optional<MathRoof> math_roof(const DeviceRecord& device, MathUnit unit,
                                   std::optional<Hertz> clock) {
-  if (const auto found = device.ceilings.math.find(unit); found != device.ceilings.math.end()) {
+  const auto& ceilings = device.ceilings.math;
+  if (const auto found = ceilings.find(unit);
+      found != ceilings.end() && can_be_probed(device, unit)) {
     return MathRoof{at_clock(found->second, clock), RoofSource::ceiling};
   }
   if (const auto found = device.peaks.math.find(unit); found != device.peaks.math.end()) {

@@ -6,7 +6,6 @@
 
 #include "backends/backends.hpp"
 #include "diagnose/diagnose.hpp"
-#include "diagnose/program/program.hpp"
 #include "headroom/error.hpp"
 #include "model/peaks.hpp"
 #include "trace/injection.hpp"
@@ -34,8 +33,12 @@ ChosenDevice open_same_gpu(const DeviceRecord& used) {
 }
 
 void time_aligned_gemms(Session& session, Run& run, std::size_t device) {
-  std::vector<diagnosis::AlignedTrial> trials = diagnosis::wanted_aligned_trials(run);
-  std::erase_if(trials, [&](const auto& trial) { return run.results[trial.row].device != device; });
+  std::vector<std::pair<std::size_t, Problem>> trials;
+  for (const WantedExperiment& wanted : wanted_experiments(run)) {
+    const Result& row = run.results[wanted.row];
+    if (row.device != device) continue;
+    trials.emplace_back(wanted.row, row.problem).second.shape = wanted.shape;
+  }
   std::vector<Job> jobs;
   for (const auto& [row, problem] : trials) {
     Job job = make_job(Op::gemm, *problem.dtype, problem.layout, problem.shape, DeviceKind::cuda);

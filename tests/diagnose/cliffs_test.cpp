@@ -244,13 +244,12 @@ TEST(Cliffs, AlignmentIsNoCauseWhereTheFastSizesAreUnalignedToo) {
   EXPECT_THAT(ids(run.findings), ElementsAre("cliff"));
 }
 
-TEST(Cliffs, ALongSweepKeepsEveryIdButNotEveryText) {
+TEST(Cliffs, ALongSweepKeepsEveryText) {
   const auto run =
-      swept(run_on("H100 SXM"), 30000, 8, [](auto size) { return size == 200000 ? 300 : 600; });
+      swept(run_on("H100 SXM"), 21000, 8, [](auto size) { return size == 100000 ? 300 : 600; });
   ASSERT_THAT(ids(run.findings), ElementsAre("cliff"));
-  EXPECT_THAT(ids(run.results.back().findings), ElementsAre("below-limit"));
-  EXPECT_EQ(run.results.back().findings[0].message, "");
-  EXPECT_NE(run.results.at(run.findings[0].results.at(0)).findings.at(0).message, "");
+  ASSERT_THAT(ids(run.results.back().findings), ElementsAre("below-limit"));
+  EXPECT_THAT(run.results.back().findings[0].message, HasSubstr("600.0 TFLOP/s"));
 }
 
 TEST(Cliffs, PowerOfTwoStridesAreNamed) {

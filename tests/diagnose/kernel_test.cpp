@@ -94,6 +94,21 @@ TEST(Kernels, UncountedWorkWithholdsAVerdict) {
   EXPECT_THAT(run.results[0].findings.at(0).next_step, HasSubstr("--flops and --bytes"));
 }
 
+TEST(Kernels, AGatherOnDefaultIntegersGetsTheirRangeAndNoVerdict) {
+  for (const double lag : {1.05, 1.6}) {
+    const auto run = changed_case("saxpy.cu", [&](Result& row, Inspection& inspection) {
+      row.seconds = lag * *inspection.yardstick;
+      inspection.narrow_indices = {
+          {"argument 2 (int[n])", "argument 1 (float[n])", 67108864, SourceLine{.line = 4}}};
+    });
+    ASSERT_THAT(ids(run.results[0].findings), ElementsAre("cache-resident"));
+    const Finding& finding = run.results[0].findings[0];
+    EXPECT_THAT(finding.message, HasSubstr("argument 2 (int[n]) lie in [0, 100)"));
+    EXPECT_THAT(finding.next_step, HasSubstr("integers(0, 67108864)"));
+    EXPECT_EQ(finding.line, 4);
+  }
+}
+
 TEST(Kernels, ACliffIsBlamedOnTheFaultThatAppearsWithIt) {
   auto run = recorded_cases();
   const Result slow = *std::ranges::find(run.results, "strided_reduction.cu", &Result::set);

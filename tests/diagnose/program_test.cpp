@@ -1,5 +1,3 @@
-#include "diagnose/program/program.hpp"
-
 #include <gmock/gmock.h>
 
 #include "diagnose/runs.hpp"
@@ -36,12 +34,13 @@ class TracedProgram : public testing::Test {
                    traced);
   }
 
-  Result& add_gemm(const Shape& shape, Seconds time, const GemmDetail& detail) {
+  Result& add_gemm(const Shape& shape, Seconds time, const GemmDetail& detail,
+                   std::optional<Reuse> reuse = {}) {
     const Problem problem{Op::gemm, DType::f16, DType::f32, Layout::nt, shape};
     const Work work = *work_of(problem);
     return add_row(
         {.problem = problem, .seconds = time, .flops = work.flops, .bytes = work.bytes()},
-        {.calls = 10, .gemm = detail});
+        {.calls = 10, .gemm = detail, .reuse = reuse});
   }
 
   void add_upload(Bytes size, Seconds time, Traced traced) {
@@ -65,6 +64,13 @@ class TracedProgram : public testing::Test {
   headroom::Run run = live_h100();
   std::size_t dropped = 0;
 };
+
+void expect_unranked(const Finding& finding) {
+  EXPECT_EQ(finding.basis, Basis::inferred) << finding.message;
+  EXPECT_FALSE(finding.max_speedup) << finding.message;
+  EXPECT_FALSE(finding.evidence.contains("saving")) << finding.message;
+  EXPECT_THAT(finding.message, HasSubstr("not ranked"));
+}
 
 TEST_F(TracedProgram, AHealthyOneHasNoFindings) {
   add_kernel("stream", 500 * us, 100'000, 256, {.calls = 100, .gaps = 150 * us});
@@ -100,15 +106,64 @@ TEST_F(TracedProgram, WaitsThatTracingMayHaveCausedAreOnlyInferred) {
   EXPECT_THAT(run.findings[0].message, HasSubstr("Tracing may cause most"));
 }
 
-TEST_F(TracedProgram, WaitsThatDroppedRecordsMayHaveFilledAreOnlyInferred) {
+TEST_F(TracedProgram, WaitsThatDroppedRecordsMayHaveFilledAreNotRanked) {
   add_kernel("fed late", 100 * us, 100'000, 256, {.calls = 1000, .waits = Seconds{0.3}});
   dropped = 1;
   ASSERT_THAT(findings(), ElementsAre("gpu-idle"));
   EXPECT_EQ(run.findings[0].basis, Basis::measured);
   dropped = 3000;
   ASSERT_THAT(findings(), ElementsAre("gpu-idle"));
-  EXPECT_EQ(run.findings[0].basis, Basis::inferred);
+  expect_unranked(run.findings[0]);
   EXPECT_THAT(run.findings[0].message, HasSubstr("dropped"));
+}
+
+TEST_F(TracedProgram, AnUnknownCostComesAfterTheSmallestKnownOne) {
+  add_kernel("mine", 1000 * us, 100'000, 128,
+             {.calls = 100, .waits = Seconds{0.01}, .local_memory = Bytes{512}})
+      .launch->registers = 255;
+  add_kernel("most of the SMs", 500 * us, 100, 1024);
+  add_kernel("tail", 300 * us, 1057, 256);
+  ASSERT_THAT(findings(), ElementsAre("gpu-idle", "local-memory", "low-occupancy",
+                                      "too-few-threads", "wave-quantization"));
+  EXPECT_NEAR(run.findings[0].evidence.at("saving"), 0.01, 1e-9);
+  for (const Finding& finding : std::span(run.findings).subspan(1)) expect_unranked(finding);
+}
+
+TEST_F(TracedProgram, ALastWaveIsRankedWhereAnSmHoldsOneBlock) {
+  add_kernel("tail", 1000 * us, 133, 1024).launch->registers = 64;
+  ASSERT_THAT(findings(), ElementsAre("wave-quantization"));
+  EXPECT_NEAR(run.findings[0].evidence.at("share"), 1 - 133.0 / 264, 1e-9);
+}
+
+TEST_F(TracedProgram, AGemmIsHeldToTheMemoryThatItsMatricesComeFrom) {
+  const Shape shape{1, 8192, 2048};
+  const GemmDetail detail{.input = DType::f16};
+  const Seconds time = 12 * us;
+  const double rate = work_of(gemm(shape))->bytes().value / time.value;
+  add_gemm(shape, time, detail, Reuse{.between = Bytes{2.4e9}});
+  add_gemm(shape, time, detail, Reuse{.between = mebibyte, .other_kernels = 500 * us});
+  add_gemm(shape, time, detail, Reuse{.between = mebibyte, .other_kernels = us});
+  findings();
+  EXPECT_NEAR(*run.results[0].fraction_of_limit, rate / 3190e9, 1e-3);
+  EXPECT_NEAR(*run.results[1].fraction_of_limit, rate / 3190e9, 1e-3);
+  EXPECT_NEAR(*run.results[2].fraction_of_limit, rate / 7000e9, 1e-3);
+  EXPECT_THAT(run.notes, IsEmpty());
+}
+
+TEST_F(TracedProgram, AGemmWhoseMemoryIsUnknownGetsNoShare) {
+  const GemmDetail detail{.input = DType::f16};
+  add_gemm({1, 8192, 2048}, 12 * us, detail);
+  add_gemm({1, 8192, 2048}, 6 * us, detail);      // Too fast for DRAM.
+  add_gemm({1, 65536, 2048}, 100 * us, detail);   // Too large for the L2.
+  add_gemm({2048, 2048, 2048}, 30 * us, detail);  // Bound by arithmetic either way.
+  findings();
+  findings();
+  EXPECT_FALSE(run.results[0].fraction_of_limit);
+  EXPECT_FALSE(run.results[0].bound);
+  EXPECT_NEAR(*run.results[1].fraction_of_limit, 0.80, 0.01);
+  EXPECT_NEAR(*run.results[2].fraction_of_limit, 0.84, 0.01);
+  EXPECT_EQ(run.results[3].bound, Bound::compute);
+  EXPECT_THAT(run.notes, ElementsAre(HasSubstr("L2")));
 }
 
 TEST_F(TracedProgram, WhatOtherStreamsHideCostsNothing) {
@@ -146,14 +201,15 @@ TEST_F(TracedProgram, ATrialConfirmsOrClearsAnUnalignedGemm) {
   Result& row =
       add_gemm({8192, 50257, 768}, 7400 * us, {.input = DType::f16, .stride_alignment = 2});
   ASSERT_THAT(findings(), ElementsAre("unaligned"));
-  EXPECT_EQ(run.findings[0].basis, Basis::inferred);
-  EXPECT_NEAR(run.findings[0].evidence.at("gain"), 7.7, 0.5);
-  EXPECT_EQ(diagnosis::wanted_aligned_trials(run).at(0).problem.shape, (Shape{8192, 50304, 768}));
+  expect_unranked(run.findings[0]);
+  EXPECT_EQ(wanted_experiments(run).at(0).shape, (Shape{8192, 50304, 768}));
 
-  row.experiments = {{.seconds = 920 * us}};
+  row.experiments = {{.shape = {8192, 50304, 768}, .seconds = 920 * us}};
   ASSERT_THAT(findings(), ElementsAre("unaligned"));
   EXPECT_EQ(run.findings[0].basis, Basis::measured);
-  row.experiments = {{.seconds = 7000 * us}};
+  EXPECT_NEAR(run.findings[0].evidence.at("saving"), 10 * (7400e-6 - 920e-6), 1e-9);
+  EXPECT_THAT(wanted_experiments(run), IsEmpty());
+  row.experiments[0].seconds = 7000 * us;
   EXPECT_THAT(findings(), IsEmpty());
 }
 
@@ -171,16 +227,12 @@ headroom::Run recorded_trace(const std::string& name) {
   return run;
 }
 
-TEST(RecordedTrace, PyTorchsLinearIsUnalignedAndTheEstimateIsNearTheTrial) {
+TEST(RecordedTrace, PyTorchsLinearIsUnaligned) {
   auto run = recorded_trace("h200_torch_linear.json");
   ASSERT_THAT(ids(run.findings), ElementsAre("unaligned"));
   EXPECT_THAT(run.findings[0].message, HasSubstr("GEMM 8192x50257x768"));
   EXPECT_EQ(run.findings[0].evidence.at("padded_size"), 50304);
-  const double measured = run.findings[0].evidence.at("gain");
-  EXPECT_NEAR(measured, 8.2, 0.1);
-  run.results[0].experiments.clear();
-  diagnose(run);
-  EXPECT_NEAR(run.findings.at(0).evidence.at("gain") / measured, 1, 0.1);
+  EXPECT_NEAR(run.findings[0].evidence.at("gain"), 8.2, 0.1);
 }
 
 TEST(RecordedTrace, TrainingWaitsForItsInputAndItsKernelsAreNotBlamed) {

@@ -82,6 +82,55 @@ TEST(Limit, AllowsForTheClockWhichIsAFindingOfItsOwn) {
   EXPECT_THAT(first_diagnosed(run).findings[0].message, HasSubstr("power is the cause"));
 }
 
+TEST(Limit, IsThePeakWhereOnlyMmaSyncWasProbed) {
+  for (const int major : {9, 10, 11, 12}) {
+    auto run = live_h100();
+    DeviceRecord& device = run.devices[0];
+    device.spec.capability = Capability{major, 0};
+    device.peaks.math[MathUnit::tensor_fp16] = {FlopRate{2250e12}, Hertz{1750e6}};
+    device.ceilings.math[MathUnit::tensor_fp16].rate = FlopRate{560e12};
+    sampled(add_tflops(run, cube(4096), 500));
+    const bool has_tcgen05 = major == 10 || major == 11;
+    const Result& row = first_diagnosed(run);
+    EXPECT_NEAR(*row.fraction_of_limit, has_tcgen05 ? 500.0 / 2250 : 500.0 / 560, 1e-9) << major;
+    EXPECT_THAT(ids(row.findings), ElementsAre(has_tcgen05 ? "below-limit" : "at-limit"));
+  }
+}
+
+TEST(Figure, ATimeThatIsTheHostsHasNoOtherCause) {
+  auto run = live_h100();
+  Result& row = sampled(add(run, cube(2047), Seconds{200e-6}), 1300);
+  row.host_bound = true;
+  row.host_seconds = Seconds{190e-6};
+  row.gpu_seconds = Seconds{50e-6};
+  diagnose(run);
+  ASSERT_THAT(ids(row.findings), ElementsAre("host-bound"));
+  EXPECT_EQ(row.bound, Bound::latency);
+  EXPECT_NEAR(*row.findings[0].max_speedup, 4, 1e-9);
+  EXPECT_THAT(row.findings[0].message, testing::AllOf(HasSubstr("190.0 us"), HasSubstr("50.0 us")));
+  EXPECT_THAT(wanted_experiments(run), IsEmpty());
+}
+
+TEST(Figure, ATimeThatIsTheHostsIsNoLimitAndNoCliff) {
+  auto run = live_h100();
+  sampled(add_gbs(run, transpose(4096), 1500, impl::ours));
+  sampled(add_gbs(run, transpose(4096), 1400, impl::copy)).host_bound = true;
+  for (int size = 4096; size <= 12288; size += 1024) {
+    sampled(add_tflops(run, cube(size), size == 8192 ? 400 : 800)).host_bound = size == 8192;
+  }
+  EXPECT_THAT(ids(first_diagnosed(run).findings), ElementsAre("below-limit"));
+  EXPECT_THAT(run.findings, IsEmpty());
+}
+
+TEST(Figure, ABareRateIsJudgedWithoutATime) {
+  auto run = run_on("H100 SXM");
+  run.results = {{.bare_bandwidth = Bandwidth{1676e9}}};
+  const Result& row = first_diagnosed(run);
+  EXPECT_NEAR(*row.fraction_of_limit, 0.5, 1e-3);
+  ASSERT_THAT(ids(row.findings), ElementsAre("below-limit"));
+  EXPECT_THAT(row.findings[0].evidence, IsEmpty());
+}
+
 TEST(Gap, SeparatesClockTilesAndWaves) {
   auto run = live_h100();
   sampled(add_tflops(run, cube(8192), 650), 1300).kernel = "nvjet_sm90_hsh_320x128_64x3_1x2_h_bz";
@@ -140,12 +189,31 @@ TEST(Gap, TimesThePeakIsTheMeasuredRate) {
   }
 }
 
+std::string text_of(const headroom::Run& run) {
+  std::ostringstream out;
+  write_json(out, run);
+  return out.str();
+}
+
+TEST(Diagnose, WordsAreTheSameWheneverTheyAreMade) {
+  for (unsigned seed = 0; seed < 20; ++seed) {
+    auto whole = random_run(seed);
+    auto bare = whole;
+    diagnose(whole);
+    diagnose_without_words(bare);
+    const Wording wording(bare);
+    for (std::size_t i = 0; i < bare.results.size(); ++i) {
+      const Finding& finding = bare.results[i].findings.at(0);
+      EXPECT_EQ(finding.message, "");
+      EXPECT_NE(wording(bare.results[i], finding).message, "");
+      EXPECT_EQ(wording(bare.results[i], finding).message, whole.results[i].findings[0].message);
+    }
+    word_findings(bare);
+    EXPECT_EQ(text_of(bare), text_of(whole)) << seed;
+  }
+}
+
 TEST(Diagnose, ChangesNothingTheSecondTime) {
-  const auto text_of = [](const headroom::Run& run) {
-    std::ostringstream out;
-    write_json(out, run);
-    return out.str();
-  };
   for (unsigned seed = 0; seed < 20; ++seed) {
     auto run = random_run(seed);
     diagnose(run);
@@ -175,7 +243,8 @@ TEST(Figure, ABoostedClockOrACacheIsNotAboveTheLimit) {
 
 TEST(Figure, AnUnknownCacheIsNoLargerThanItsDramSuggests) {
   headroom::Run run{.devices = {{.peaks = {.dram = Bandwidth{60e9}}}}};
-  run.results = {figure(0, 246e6, 2.35e-3), figure(0, 2.46e6, 23.5e-6), figure(0, 104e9, 1)};
+  run.results = {
+      figure(0, 246e6, 2.35e-3), figure(0, 2.46e6, 23.5e-6), {.bare_bandwidth = Bandwidth{104e9}}};
   diagnose(run);
   EXPECT_THAT(ids(run.results[0].findings), ElementsAre("above-limit"));
   EXPECT_THAT(ids(run.results[1].findings), ElementsAre("cache-resident"));
@@ -271,7 +340,7 @@ TEST(Unaligned, IsNotBlamedOnASizeThatIsNoStride) {
 
 TEST(Tiles, AreReadFromKernelNames) {
   const auto tile = [](const char* name) {
-    const Extent found = diagnosis::tile_in_name(name).value_or(Extent{});
+    const TileSize found = diagnosis::tile_in_name(name).value_or(TileSize{});
     return std::pair<int, int>(found.rows, found.cols);
   };
   EXPECT_EQ(tile("nvjet_sm90_hsh_320x128_64x3_1x2_h_bz_coopB_NNT"), std::pair(320, 128));

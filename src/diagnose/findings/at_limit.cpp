@@ -1,30 +1,22 @@
-#include <fmt/core.h>
-
-#include <algorithm>
-
-#include "diagnose/findings/findings.hpp"
-#include "diagnose/wording.hpp"
-#include "model/format.hpp"
+#include "diagnose/rule.hpp"
 
 namespace headroom::diagnosis {
 namespace {
 
-Finding as_yardstick(const Row& row) {
+Words yardstick_words(const Evidence& row) {
   const auto& peak = row.device.peaks.dram;
-  const Bandwidth rate = row.work.bytes() / row.result.seconds;
-  return {.id = FindingId::at_limit,
-          .basis = row.basis(),
-          .message = fmt::format("This plain {} is the yardstick: {}{}. It moves a {}'s bytes "
-                                 "without doing its work, so it sets the limit for one.",
-                                 row.result.impl, to_text(rate),
-                                 peak ? ", " + percent(rate / *peak) + " of the DRAM peak" : "",
-                                 name_of(row.result.problem.op)),
-          .next_step = "Compare kernels with this, not with the peak.",
-          .evidence = {{"rate", rate.value}}};
+  const Bandwidth rate = row.work.bytes() / row.time;
+  return {fmt::format("This plain {} is the yardstick: {}{}. It moves a {}'s bytes without doing "
+                      "its work, so it sets the limit for one.",
+                      row.result.impl, to_text(rate),
+                      peak ? ", " + percent(rate / *peak) + " of the DRAM peak" : "",
+                      name_of(row.result.problem.op)),
+          "Compare kernels with this, not with the peak.",
+          {{"rate", rate.value}}};
 }
 
 /// A limit is the best that was seen or promised, and a kernel can do a little better.
-const char* why_faster(const Row& row) {
+const char* why_faster(const Evidence& row) {
   switch (row.limit->source) {
     case RoofSource::yardstick:
       return " It beats the yardstick, whose access pattern is not the best at this size.";
@@ -36,33 +28,41 @@ const char* why_faster(const Row& row) {
   return " A clock boosted past the advertised one explains the excess.";
 }
 
+Words limit_words(const Evidence& row) {
+  if (row.yardstick == &row) return yardstick_words(row);
+  const bool is_memory = row.limit ? row.bound_by(Bound::memory)
+                                   : row.memory_share() >= row.counter(Counter::compute_share);
+  return {fmt::format("{}-bound, and at the limit: {}.{}", is_memory ? "Memory" : "Compute",
+                      uncapitalized(standing_text(row)),
+                      row.limit && row.fraction() > row.noise() ? why_faster(row) : ""),
+          cures_text(row, is_memory
+                              ? "To go faster, move fewer bytes: a narrower type, or fused kernels."
+                              : "To go faster, do less arithmetic, or use a narrower type."),
+          standing_evidence(row)};
+}
+
+bool contradicts_the_limit(const Finding& other, const Evidence& row) {
+  if (other.id == FindingId::cache_resident) {
+    return row.is_flattered() || (row.limit->source != RoofSource::yardstick && !row.limit->cache);
+  }
+  // A unit is not at its limit while it is busy with waste. A limit allows for a measured clock.
+  return other.id == FindingId::launch_bound || other.id == FindingId::different_output ||
+         (rule_of(other.id).kind == Kind::cause && other.max_speedup);
+}
+
+std::optional<Found> at_limit(const Evidence& row) {
+  if (!row.is_judged() || row.fraction() < near_limit) return std::nullopt;
+  const auto contradicts = [&](const Finding& other) { return contradicts_the_limit(other, row); };
+  if (std::ranges::any_of(row.result.findings, contradicts)) return std::nullopt;
+  return Found{.basis = row.limit ? row.basis() : Basis::measured,
+               .words = [&row] { return limit_words(row); }};
+}
+
 }  // namespace
 
-std::optional<Finding> at_limit(const Row& row, std::span<const Finding> others) {
-  if (row.fraction() < near_limit) return std::nullopt;
-  const bool against_dram = row.limit->source != RoofSource::yardstick && !row.limit->cache;
-  const bool contradicted = std::ranges::any_of(others, [&](const Finding& other) {
-    if (other.id == FindingId::cache_resident) return against_dram;
-    // The limit already allows for a measured clock.
-    return other.id == FindingId::launch_bound || other.id == FindingId::different_output ||
-           (other.id != FindingId::clock_drop && other.max_speedup > 1 / (1 - notable_loss));
-  });
-  if (contradicted) return std::nullopt;
-  if (row.yardstick == &row.result) return as_yardstick(row);
-  if (row.is_terse) return Finding{.id = FindingId::at_limit, .basis = row.basis()};
-
-  const bool is_memory = row.bound_by(Bound::memory);
-  return Finding{
-      .id = FindingId::at_limit,
-      .basis = row.basis(),
-      .message =
-          fmt::format("{}-bound, and at the limit: {} is {} of {}.{}",
-                      is_memory ? "Memory" : "Compute", rate_text(row), percent(row.fraction()),
-                      limit_text(row), row.fraction() > row.noise() ? why_faster(row) : ""),
-      .next_step = cures_text(
-          row, is_memory ? "To go faster, move fewer bytes: a narrower type, or fused kernels."
-                         : "To go faster, do less arithmetic, or use a narrower type."),
-      .evidence = {{"limit_seconds", row.limit->time.value}}};
+template <>
+Rule rule<FindingId::at_limit>() {
+  return {.in_row = at_limit};
 }
 
 }  // namespace headroom::diagnosis

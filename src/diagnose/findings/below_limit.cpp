@@ -1,13 +1,7 @@
-#include <fmt/core.h>
-
-#include <algorithm>
-
 #include "diagnose/alignment.hpp"
-#include "diagnose/findings/findings.hpp"
 #include "diagnose/limit.hpp"
+#include "diagnose/rule.hpp"
 #include "diagnose/tiling.hpp"
-#include "diagnose/wording.hpp"
-#include "model/format.hpp"
 #include "model/peaks.hpp"
 #include "model/text.hpp"
 
@@ -15,26 +9,27 @@ namespace headroom::diagnosis {
 namespace {
 
 /// The factor by which the row trails its limit once its known causes are allowed for.
-double remainder_of(const Row& row, std::span<const Finding> others) {
+double remainder_of(const Evidence& row) {
   double remainder = 1 / row.fraction();
-  for (const Finding& other : others) {
-    // A switch of kernel repeats the cause of the switch; the limit allows for a measured clock.
-    const bool counted = other.id == FindingId::kernel_switch ||
-                         (other.id == FindingId::clock_drop && row.result.clock);
-    if (!counted) remainder /= other.max_speedup.value_or(1);
+  for (const Finding& other : row.result.findings) {
+    // The limit allows for a clock that was measured.
+    const bool counts = rule_of(other.id).kind == Kind::cause ||
+                        (other.id == FindingId::clock_drop && !row.result.clock);
+    // Without a limit, a cause's gain is bounded only by the idle units, so a guess proves nothing.
+    if (counts && (row.limit || other.basis == Basis::measured))
+      remainder /= other.max_speedup.value_or(1);
   }
   return remainder;
 }
 
 /// Heads off the usual ways to misread a compute-bound figure.
-std::string caveats(const Row& row) {
+std::string caveats(const Evidence& row) {
   if (!row.bound_by(Bound::compute)) return {};
   const auto& peaks = row.device.peaks.math;
   const Problem& problem = row.result.problem;
   if (!is_tensor(*row.unit)) {
     if (problem.op == Op::gemm || !(row.work.bytes().value > 0)) return {};
-    return fmt::format(" Its {} says nothing about memory.",
-                       to_text(row.work.bytes() / row.result.seconds));
+    return fmt::format(" Its {} says nothing about memory.", to_text(row.work.bytes() / row.time));
   }
   if (row.limit->source != RoofSource::peak) return {};
   const FlopRate peak = peaks.at(*row.unit).rate;
@@ -51,7 +46,7 @@ std::string caveats(const Row& row) {
   return {};
 }
 
-std::string deciding_measurement(const Row& row) {
+std::string deciding_measurement(const Evidence& row) {
   const bool is_gpu = row.device.kind == DeviceKind::cuda;
   if (is_gpu && row.limit->time < quickest_launch) {
     return fmt::format("Time a larger size: at the limit this one takes {}, less than a launch.",
@@ -62,13 +57,13 @@ std::string deciding_measurement(const Row& row) {
     return "Test its alignment: " + padding_text(row.result.problem, *padded_shape(row)) + ".";
   }
   if (const auto delay = launch_delay(row.device);
-      delay && row.is_cold() && row.bound_by(Bound::compute) && *delay > 0.1 * row.result.seconds) {
+      delay && row.is_cold() && row.bound_by(Bound::compute) && *delay > 0.1 * row.time) {
     return fmt::format("Time a larger size: an empty launch alone is {} of this one.",
-                       percent(*delay / row.result.seconds));
+                       percent(*delay / row.time));
   }
   if (is_tiled_gemm(row) && row.result.kernel.empty() && !row.result.tiling) {
     double share = 0;
-    for (const Extent tile : usual_tiles) share = std::max(share, waves_at(row, tile).share());
+    for (const TileSize tile : usual_tiles) share = std::max(share, waves_at(row, tile).share());
     if (share < near_limit && row.fraction() <= share) {
       return fmt::format(
           "Find the kernel's tile: the usual ones would lose {} or more to overhang and to the "
@@ -92,32 +87,171 @@ std::string deciding_measurement(const Row& row) {
                 : "The cache and pipeline counters of `perf stat` would say why.";
 }
 
-}  // namespace
+struct Bottleneck {
+  const char* name;
+  std::vector<Count> work;
+  const char* cure;
+};
 
-std::optional<Finding> below_limit(const Row& row, std::span<const Finding> others) {
-  const double remainder = remainder_of(row, others);
+Bottleneck bottleneck_of(Part part) {
+  using enum Count;
+  switch (part) {
+    case Part::dram:
+      return {"DRAM",
+              {distinct_load_bytes, distinct_store_bytes},
+              "Keep more bytes in flight: load 16 bytes at a time (float4), or several values "
+              "before using any."};
+    case Part::l2_stores:
+    case Part::atomics:
+      return {"L2, with stores and atomics",
+              {store_requests, atomic_requests},
+              "Keep results in registers or shared memory, and write each once."};
+    case Part::block_starts:
+      return {"the starting of blocks", {}, "Give each block more work, so that there are fewer."};
+    case Part::l1:
+      return {"the path to L1 and shared memory",
+              {load_requests, shared_load_requests, shared_store_requests, shared_atomic_requests,
+               shuffles},
+              "Load less for each operation: let a thread compute several outputs from values "
+              "that it keeps in registers."};
+    case Part::constants:
+      return {"constant memory, which serves one address at a time",
+              {constant_requests},
+              "Read from shared or global memory where lanes want different values."};
+    case Part::issue:
+      return {"the issue of instructions",
+              {warp_instructions},
+              "Run fewer instructions: unroll, give each thread more work, and take index "
+              "arithmetic and division out of the loop."};
+    case Part::fp64:
+      return {
+          "the FP64 unit", {fp64_flops}, "Use fewer FP64 operations, or float where it will do."};
+    case Part::special:
+      return {"the unit for roots, reciprocals and exponentials",
+              {special_ops},
+              "Compute fewer of those, and multiply by a reciprocal that is computed once."};
+    default:
+      return {"the tensor cores", {tensor_flops}, "Overlap the loads with the products."};
+  }
+}
+
+/// It stores to each output again and again, and that takes time.
+bool accumulates_in_memory(const Load& load) {
+  return load[Count::store_bytes] >= repetitive * load[Count::distinct_store_bytes] &&
+         load.share(Part::l2_stores) > notable_loss;
+}
+
+const SourceLine* busiest_line(const Load& load) {
+  if (accumulates_in_memory(load)) return hotspot_of(load.inspection, Count::store_requests).line;
+  const std::vector<Count> work = bottleneck_of(load.busiest()).work;
+  return hotspot_of(load.inspection,
+                    [&](const Counts& counts) {
+                      double amount = 0;
+                      for (const Count name : work) amount += count_of(counts, name);
+                      return amount;
+                    })
+      .line;
+}
+
+void add_bottleneck(const Evidence& row, Words& words) {
+  const Load& load = *row.load;
+  const Bottleneck busiest = bottleneck_of(load.busiest());
+  const std::string share = share_text(row.utilization->busiest);
+  if (!load.inspection.uncounted.empty()) {
+    words.message += " Some instructions were not counted, so the limit may be far too strict.";
+    words.next_step = "Give the work with --flops and --bytes.";
+    return;
+  }
+  if (accumulates_in_memory(load)) {
+    words.message +=
+        fmt::format(" It stores to each output {} times.",
+                    tenths(load[Count::store_bytes] / load[Count::distinct_store_bytes]));
+    words.next_step =
+        "Accumulate in a local variable, and store it once after the loop. The compiler cannot, as "
+        "long as the pointers might overlap.";
+    return;
+  }
+  if (const double launch = load.launch() / row.time;
+      launch > notable_loss && row.bound_by(Bound::compute)) {
+    words.message += fmt::format(" An empty launch is {} of the time.", percent(launch));
+  }
+  if (row.utilization->is_waiting) {
+    words.message += fmt::format(
+        " The counts do not say why: the busiest part is {}, at about {}. It probably waits for "
+        "loads, L2 or barriers.",
+        busiest.name, share);
+    words.next_step =
+        "Start several loads before using any. The stall reasons of ncu --set full would settle "
+        "the cause.";
+  } else {
+    words.message += fmt::format(" The busiest part is {}, at about {}.", busiest.name, share);
+    words.next_step = busiest.cure;
+  }
+}
+
+const char* step_after_profile(const Evidence& row) {
+  const bool has_dram = row.counter(Counter::dram_share) > 0;
+  if (row.counter(Counter::memory_share) == 0 &&
+      has_dram != (row.counter(Counter::compute_share) > 0)) {
+    return "Another unit may be busier: ncu's SpeedOfLight section has them all.";
+  }
+  return row.utilization->is_waiting
+             ? "It mostly waits. The stall reasons of ncu --set full would say why."
+             : "With --op, --shape and --dtype, it would be held to its own roof.";
+}
+
+Words shortfall_words(const Evidence& row, double remainder) {
+  const bool has_cause = remainder < 1 / row.fraction();
+  Words words{standing_text(row) + ".", "", standing_evidence(row)};
+  // The roof that is nearer need not be what binds, and counts know better.
+  if (row.limit && !row.load) {
+    words.message =
+        fmt::format("{}-bound: {}{}", row.bound_by(Bound::memory) ? "Memory" : "Compute",
+                    words.message, caveats(row));
+  }
+  if (has_cause) words.message += " The other findings leave " + times(remainder) + " unexplained.";
+  if (row.utilization) words.evidence["busiest_share"] = row.utilization->busiest;
+  if (has_cause && row.utilization) {
+    words.next_step = "Mend those first, and run it again.";
+  } else if (row.load) {
+    add_bottleneck(row, words);
+  } else {
+    words.next_step =
+        row.limit ? cures_text(row, deciding_measurement(row)) : step_after_profile(row);
+  }
+  return words;
+}
+
+std::optional<Found> below_limit(const Evidence& row) {
+  if (!row.is_judged() || row.fraction() >= near_limit || row.is_flattered() ||
+      row.has(FindingId::launch_bound) || row.has(FindingId::different_output)) {
+    return std::nullopt;
+  }
+  const double remainder = remainder_of(row);
   const bool has_cause = remainder < 1 / row.fraction();
   // After a cause that dwarfs it, a small remainder would only distract.
-  constexpr double small_remainder = 1.5;
+  constexpr double small_remainder = 2;
   const bool is_dwarfed = remainder < small_remainder && remainder * remainder * row.fraction() < 1;
-  if (row.fraction() >= near_limit || (has_cause && 1 / remainder >= near_limit) || is_dwarfed)
-    return std::nullopt;
-  if (has(others, FindingId::launch_bound) || has(others, FindingId::different_output))
-    return std::nullopt;
-  if (row.is_terse) {
-    return Finding{.id = FindingId::below_limit, .basis = row.basis(), .max_speedup = remainder};
+  if (is_dwarfed || (has_cause && 1 / remainder >= near_limit)) return std::nullopt;
+
+  Found found{.basis = row.limit ? row.basis() : Basis::measured,
+              .words = [&row, remainder] { return shortfall_words(row, remainder); }};
+  // Faults inside a kernel hide each other, so what one leaves is known only once it is mended.
+  if (row.limit && !(has_cause && row.utilization)) found.max_speedup = remainder;
+  if (row.load) {
+    const Inspection& inspection = row.load->inspection;
+    found.basis = Basis::inferred;
+    if (!has_cause && inspection.uncounted.empty()) found.line = busiest_line(*row.load);
+    if (found.line == nullptr && inspection.declaration) found.line = &*inspection.declaration;
   }
-  return Finding{
-      .id = FindingId::below_limit,
-      .basis = row.basis(),
-      .message = fmt::format(
-          "{}-bound: {} is {} of {}.{}{}", row.bound_by(Bound::memory) ? "Memory" : "Compute",
-          rate_text(row), percent(row.fraction()), limit_text(row), caveats(row),
-          has_cause ? " The other findings leave " + times(remainder) + " unexplained." : ""),
-      .next_step = cures_text(row, deciding_measurement(row)),
-      .evidence = {{"limit_seconds", row.limit->time.value}},
-      .ruled_out = cleared_suspects(row),
-      .max_speedup = remainder};
+  return found;
+}
+
+}  // namespace
+
+template <>
+Rule rule<FindingId::below_limit>() {
+  return {.in_row = below_limit};
 }
 
 }  // namespace headroom::diagnosis

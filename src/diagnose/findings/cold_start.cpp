@@ -1,22 +1,26 @@
-#include <fmt/core.h>
-
-#include "diagnose/findings/findings.hpp"
-#include "diagnose/wording.hpp"
-#include "model/format.hpp"
+#include "diagnose/rule.hpp"
 
 namespace headroom::diagnosis {
+namespace {
 
-std::optional<Finding> cold_start(const Row& row) {
-  const Result* next = row.warm_successor;
-  if (next == nullptr) return std::nullopt;
-  const double more_work = volume_of(*next) / volume_of(row.result);
-  return Finding{
-      .id = FindingId::cold_start,
-      .message = fmt::format("This first row took {}, and the next did {} the work in {}. It "
+std::optional<Found> cold_start(const Evidence& row) {
+  if (row.warm_successor == nullptr) return std::nullopt;
+  return Found{.words = [&row] {
+    const Evidence& next = *row.warm_successor;
+    const double more_work = next.volume / row.volume;
+    return Words{fmt::format("This first row took {}, and the next did {} the work in {}. It "
                              "probably timed the library starting up.",
-                             to_text(row.result.seconds), times(more_work), to_text(next->seconds)),
-      .next_step = "Make one call before timing, or ignore this row.",
-      .evidence = {{"next_seconds", next->seconds.value}, {"next_work", more_work}}};
+                             to_text(row.time), times(more_work), to_text(next.time)),
+                 "Make one call before timing, or ignore this row.",
+                 {{"next_seconds", next.time.value}, {"next_work", more_work}}};
+  }};
+}
+
+}  // namespace
+
+template <>
+Rule rule<FindingId::cold_start>() {
+  return {.kind = Kind::mistiming, .in_row = cold_start};
 }
 
 }  // namespace headroom::diagnosis

@@ -1,45 +1,71 @@
-#include <fmt/core.h>
-
-#include "diagnose/findings/findings.hpp"
 #include "diagnose/limit.hpp"
-#include "diagnose/wording.hpp"
-#include "model/format.hpp"
+#include "diagnose/program.hpp"
 
 namespace headroom::diagnosis {
 namespace {
 
-constexpr double launches = 3;
-constexpr Seconds slow_launch{5e-6};
+constexpr const char* launch_cure =
+    "Give each launch more work: batch or fuse kernels, or use a CUDA graph.";
 
-/// A slow launch is assumed only where the work itself should take next to no time.
-Seconds assumed_delay(const Row& row) {
-  const bool is_tiny =
-      row.limit && row.limit->time < quickest_launch / 2 && row.result.counters.empty();
-  return is_tiny ? slow_launch : quickest_launch;
+std::optional<Found> launch_bound(const Evidence& row) {
+  if (row.result.host_bound || !is_mostly_launch(row)) return std::nullopt;
+  const bool is_measured = launch_delay(row.device).has_value();
+  return Found{
+      .basis = is_measured ? row.basis() : Basis::inferred, .words = [&row, is_measured] {
+        const Seconds delay = *likely_launch(row);
+        return Words{
+            fmt::format(
+                "It takes {}, and an empty launch takes {}: the launch is much of what was timed.",
+                to_text(row.time),
+                is_measured ? to_text(delay)
+                            : fmt::format("about {:g} to {:g} us", quickest_launch.value * 1e6,
+                                          slow_launch.value * 1e6)),
+            row.device.kind == DeviceKind::cpu ? "Give each call more work." : launch_cure,
+            {{"launch", delay.value}, {"launches", row.time / delay}}};
+      }};
+}
+
+std::string launch_is_small(const Evidence& row) {
+  constexpr double negligible = 0.05;
+  const auto delay = launch_delay(row.device);
+  if (!delay || *delay >= negligible * row.time || row.result.is_rate_only()) return {};
+  return "launch: " + percent(*delay / row.time) + " of the time";
+}
+
+/// A trace times a kernel without its launch, which shows as the gap before it.
+std::vector<Remedy> gaps_between_launches(const Program& program) {
+  constexpr double least_launches = 20;
+  Waits waits;
+  for (const Evidence* row : program.rows) {
+    if (is_called_too_often(*row) && !crosses_link(*row->traced()))
+      waits.add(*row, row->traced()->gaps);
+  }
+  if (waits.calls < least_launches) return {};
+  const Seconds mean = waits.total / waits.calls;
+  const Seconds gap = waits.lost / waits.calls;
+  return {waits.remedy(
+      {.id = FindingId::launch_bound,
+       .message = fmt::format("{} launches run for {} on average, and the GPU waits {} for each. "
+                              "It waits most for {}.",
+                              with_commas(waits.calls), to_text(mean), to_text(gap),
+                              traced_name(*waits.largest)),
+       .next_step = waits.graph_calls > waits.calls / 2
+                        ? "They are in a graph already: fuse them, or give each more work."
+                        : launch_cure,
+       .evidence = {{"launches", waits.calls}, {"seconds", mean.value}, {"gap", gap.value}},
+       .results = waits.rows},
+      program)};
 }
 
 }  // namespace
 
-std::optional<Finding> launch_bound(const Row& row) {
-  const auto measured = launch_delay(row.device);
-  if (row.result.looped_in_kernel || (!measured && row.device.kind == DeviceKind::cpu)) {
-    return std::nullopt;
-  }
-  const Seconds delay = measured.value_or(assumed_delay(row));
-  if (row.result.seconds >= launches * delay) return std::nullopt;
-  return Finding{
-      .id = FindingId::launch_bound,
-      .basis = measured ? row.basis() : Basis::inferred,
-      .message = fmt::format(
-          "It takes {}, and an empty launch takes {}: the launch is much of what was timed.",
-          to_text(row.result.seconds),
-          measured ? to_text(delay)
-                   : fmt::format("about {:g} to {:g} us", quickest_launch.value * 1e6,
-                                 slow_launch.value * 1e6)),
-      .next_step = row.device.kind == DeviceKind::cpu
-                       ? "Give each call more work."
-                       : "Give each launch more work: batch or fuse kernels, or use a CUDA graph.",
-      .evidence = {{"launch", delay.value}, {"launches", row.result.seconds / delay}}};
+template <>
+Rule rule<FindingId::launch_bound>() {
+  return {.kind = Kind::remark,
+          .means_waiting = true,
+          .in_row = launch_bound,
+          .clears = launch_is_small,
+          .in_program = gaps_between_launches};
 }
 
 }  // namespace headroom::diagnosis

@@ -1,12 +1,8 @@
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <bit>
 
 #include "diagnose/alignment.hpp"
-#include "diagnose/findings/findings.hpp"
-#include "diagnose/wording.hpp"
-#include "model/format.hpp"
+#include "diagnose/limit.hpp"
+#include "diagnose/sweep/inquiry.hpp"
 #include "model/peaks.hpp"
 
 namespace headroom::diagnosis {
@@ -15,49 +11,88 @@ namespace {
 /// A tensor GEMM under this share of its limit is suspected on its shape alone.
 constexpr double far_below = 0.35;
 
+/// `gain` is that of an aligned timing, and 0 if there is none.
+Words alignment_words(const Evidence& row, double gain) {
+  const Problem& problem = row.result.problem;
+  const unsigned sizes = unaligned_sizes(row);
+  const int multiple = vector_bytes / size_of(*problem.dtype);
+  Words words{.evidence = {{"multiple", multiple}}};
+  if (sizes != 0) {
+    const auto size = static_cast<std::size_t>(std::countr_zero(sizes));
+    const Shape padded = aligned_shape(row);
+    words.message = fmt::format("{} = {} is not a multiple of {}", dimension_name(problem.op, size),
+                                problem.shape[size], multiple);
+    words.next_step = cures_text(row, "To test it, " + padding_text(problem, padded) + ".");
+    words.evidence.insert({{"size", static_cast<double>(problem.shape[size])},
+                           {"padded_size", static_cast<double>(padded[size])}});
+  } else if (const GemmDetail& gemm = *row.traced()->gemm; gemm.stride_alignment < vector_bytes) {
+    words.message = fmt::format("A matrix's stride is not a multiple of {}", multiple);
+    words.next_step = "Make the matrices contiguous, or pad their strides.";
+  } else {
+    words.message = fmt::format("A matrix starts on a {}-byte boundary", gemm.address_alignment);
+    words.next_step = fmt::format(
+        "Give each matrix an allocation of its own, or slice it at a multiple of {} elements.",
+        multiple);
+  }
+  words.message +=
+      fmt::format(", so rows miss the {}-byte boundaries that wide loads need. ", vector_bytes);
+
+  if (const Experiment* padded = row.experiment(ExperimentKind::padded)) {
+    words.message +=
+        fmt::format("{}, it runs {} as fast.",
+                    sizes != 0 ? "Padded to " + shape_text(padded->shape) : "Aligned", times(gain));
+  } else if (row.aligned_neighbour != nullptr) {
+    words.message +=
+        fmt::format("{} runs {} as fast.", size_text(*row.aligned_neighbour), times(gain));
+  } else {
+    words.message += fmt::format("That probably explains {}, {} of the limit.", rate_text(row),
+                                 percent(row.fraction()));
+  }
+  if (gain > 0) words.evidence["gain"] = gain;
+  return words;
+}
+
+std::optional<Found> unaligned(const Evidence& row) {
+  if (!row.has_time() || !is_misaligned(row) || (row.limit && row.fraction() >= near_limit))
+    return std::nullopt;
+  const Experiment* padded = row.experiment(ExperimentKind::padded);
+  if (padded == nullptr && row.aligned_neighbour == nullptr) {
+    const bool is_suspect = row.bound_by(Bound::compute) && is_tensor(*row.unit) &&
+                            row.fraction() < far_below && !is_mostly_launch(row);
+    if (!is_suspect) return std::nullopt;
+    return Found{.max_speedup = 1 / row.fraction(),
+                 .words = [&row] { return alignment_words(row, 0); }};
+  }
+  const double gain =
+      padded != nullptr ? row.gain_in(*padded) : row.aligned_neighbour->pace() / row.pace();
+  if (gain < std::max(row.telling_gain(), padded != nullptr ? 1 : row.neighbour_doubt))
+    return std::nullopt;
+  return Found{.basis = padded != nullptr ? Basis::measured : row.basis(),
+               .max_speedup = row.limit ? within_limit(row, gain) : gain,
+               .cost = 1 - 1 / gain,
+               .words = [&row, gain] { return alignment_words(row, gain); }};
+}
+
+std::string padding_does_not_help(const Evidence& row) {
+  const Experiment* padded = row.experiment(ExperimentKind::padded);
+  if (padded == nullptr || row.gain_in(*padded) >= row.noise()) return {};
+  return "alignment: no faster at " + shape_text(padded->shape);
+}
+
+void blame_alignment(Inquiry& inquiry) {
+  if (unaligned_sizes(inquiry.stretch.sound()) != 0) return;
+  inquiry.blame_row(FindingId::unaligned, inquiry.row, inquiry.stretch.fall());
+}
+
 }  // namespace
 
-std::optional<Finding> unaligned(const Row& row) {
-  const unsigned sizes = unaligned_sizes(row);
-  if (sizes == 0 || (row.limit && row.fraction() >= near_limit)) return std::nullopt;
-  const Result& result = row.result;
-  const Problem& problem = result.problem;
-
-  Finding finding{.id = FindingId::unaligned};
-  std::string proof;
-  double gain = 0;
-  if (const Experiment* padded = row.experiment(ExperimentKind::padded)) {
-    gain = result.seconds / padded->seconds;
-    if (gain < row.telling_gain()) return std::nullopt;
-    finding.basis = Basis::measured;
-    proof =
-        fmt::format("Padded to {}, it runs {} as fast.", shape_text(padded->shape), times(gain));
-  } else if (row.aligned_neighbour != nullptr) {
-    const Result& neighbour = row.aligned_neighbour->result;
-    gain = pace_of(neighbour) / pace_of(result);
-    if (gain < std::max(row.neighbour_doubt, row.telling_gain())) return std::nullopt;
-    finding.basis = row.basis();
-    proof = fmt::format("{} runs {} as fast.", size_text(neighbour), times(gain));
-  } else if (row.bound_by(Bound::compute) && is_tensor(*row.unit) && row.fraction() < far_below &&
-             !launch_bound(row)) {
-    gain = 1 / row.fraction();
-    proof = fmt::format("That probably explains {}, {} of the limit.", rate_text(row),
-                        percent(row.fraction()));
-  } else {
-    return std::nullopt;
-  }
-
-  const auto size = static_cast<std::size_t>(std::countr_zero(sizes));
-  const int multiple = vector_bytes / size_of(*problem.dtype);
-  finding.message = fmt::format(
-      "{} = {} is not a multiple of {}, so rows miss the {}-byte boundaries that wide loads need. "
-      "{}",
-      dimension_name(problem.op, size), problem.shape[size], multiple, vector_bytes, proof);
-  finding.next_step =
-      cures_text(row, "To test it, " + padding_text(problem, *padded_shape(row)) + ".");
-  finding.evidence = {{"size", static_cast<double>(problem.shape[size])}, {"multiple", multiple}};
-  finding.max_speedup = within_limit(row, gain);
-  return finding;
+template <>
+Rule rule<FindingId::unaligned>() {
+  return {.kind = Kind::cause,
+          .in_row = unaligned,
+          .clears = padding_does_not_help,
+          .step = Step::alignment,
+          .in_cliff = blame_alignment};
 }
 
 }  // namespace headroom::diagnosis

@@ -1,7 +1,8 @@
+#include "diagnose/sweep/stretches.hpp"
+
 #include <algorithm>
 
-#include "diagnose/findings/findings.hpp"
-#include "diagnose/sweep/cliff.hpp"
+#include "diagnose/rule.hpp"
 #include "diagnose/sweep/dips.hpp"
 #include "model/statistics.hpp"
 
@@ -9,32 +10,30 @@ namespace headroom::diagnosis {
 namespace {
 
 /// The row's time is not that of its kernel at work, so it says nothing about the others.
-bool is_misleading(const Row& row) {
+bool is_misleading(const Evidence& row) {
   return std::ranges::any_of(row.result.findings, [](const Finding& finding) {
-    return finding.id == FindingId::above_limit || finding.id == FindingId::cold_start ||
-           finding.id == FindingId::launch_bound;
+    return rule_of(finding.id).kind == Kind::mistiming || finding.id == FindingId::launch_bound;
   });
 }
 
 /// Other work on the machine slows most samples of a row; a cliff slows them all.
-bool was_disturbed(const Row& row, double level) {
+bool was_disturbed(const Evidence& row, double level) {
   const auto& samples = row.result.samples;
   if (samples.empty()) return false;
-  return volume_of(row.result) / quantile(values_of(samples), 0.1) >= 0.9 * level;
+  return row.volume / quantile(values_of(samples), 0.1) >= 0.9 * level;
 }
 
 /// Unaligned sizes can be most of a sweep, and would then pass for its level or its noise. They
 /// are found by their aligned neighbours, and taken out.
-std::vector<Stretch> take_unaligned(std::vector<const Row*>& members) {
+std::vector<Stretch> take_unaligned(std::vector<const Evidence*>& members) {
   std::vector<Stretch> stretches;
-  std::vector<const Row*> rest;
-  const Row* previous = nullptr;
-  for (const Row* row : members) {
-    const Row* neighbour = row->aligned_neighbour;
-    if (neighbour == nullptr || !has(row->result.findings, FindingId::unaligned)) {
+  std::vector<const Evidence*> rest;
+  const Evidence* previous = nullptr;
+  for (const Evidence* row : members) {
+    const Evidence* neighbour = row->aligned_neighbour;
+    if (neighbour == nullptr || !row->has(FindingId::unaligned)) {
       rest.push_back(row);
-    } else if (const double level = pace_of(neighbour->result);
-               pace_of(row->result) < cliff_share * level) {
+    } else if (const double level = neighbour->pace(); row->pace() < cliff_share * level) {
       const bool goes_on = !stretches.empty() && stretches.back().rows.back() == previous &&
                            stretches.back().before == neighbour;
       if (!goes_on) stretches.push_back({.before = neighbour, .level = level});
@@ -48,34 +47,30 @@ std::vector<Stretch> take_unaligned(std::vector<const Row*>& members) {
 
 }  // namespace
 
-double Stretch::fall_of(const Row& row) const { return level / pace_of(row.result); }
+double Stretch::fall_of(const Evidence& row) const { return level / row.pace(); }
 
 double Stretch::fall() const {
   std::vector<double> falls;
   falls.reserve(rows.size());
-  for (const Row* row : rows) falls.push_back(fall_of(*row));
+  for (const Evidence* row : rows) falls.push_back(fall_of(*row));
   return median(std::move(falls));
 }
 
-const Row& Stretch::slowest() const {
-  return *std::ranges::min(rows, {}, [](const Row* row) { return pace_of(row->result); });
+const Evidence& Stretch::slowest() const {
+  return *std::ranges::min(rows, {}, [](const Evidence* row) { return row->pace(); });
 }
 
-std::vector<Stretch> stretches_of(std::span<const Row> rows, const Sweep& sweep) {
-  std::vector<const Row*> members;
-  for (const std::size_t i : sweep.rows) {
-    if (!is_misleading(rows[i])) members.push_back(&rows[i]);
-  }
+std::vector<Stretch> stretches_of(std::vector<const Evidence*> members) {
+  std::erase_if(members, [](const Evidence* row) { return is_misleading(*row); });
   std::vector<Stretch> stretches = take_unaligned(members);
 
   std::vector<CurvePoint> curve;
   // The teeth that tiles cut in a curve are not scatter.
   std::vector<CurvePoint> without_tiles;
-  for (const Row* row : members) {
-    const double volume = volume_of(row->result);
-    curve.push_back({volume, row->result.seconds.value});
-    if (row->tiled)
-      without_tiles.push_back({volume / row->tiled->waves.share(), row->result.seconds.value});
+  for (const Evidence* row : members) {
+    const double volume = row->volume;
+    curve.push_back({volume, row->time.value});
+    if (row->tiled) without_tiles.push_back({volume / row->tiled->waves.share(), row->time.value});
   }
   const bool is_tiled = 2 * without_tiles.size() > curve.size();
   for (const Dip& dip :
@@ -88,7 +83,7 @@ std::vector<Stretch> stretches_of(std::span<const Row> rows, const Sweep& sweep)
     }
     if (!stretch.rows.empty()) stretches.push_back(std::move(stretch));
   }
-  std::ranges::sort(stretches, {}, [](const Stretch& s) { return volume_of(s.rows[0]->result); });
+  std::ranges::stable_sort(stretches, {}, [](const Stretch& s) { return s.rows[0]->volume; });
   return stretches;
 }
 

@@ -1,13 +1,5 @@
-#include "diagnose/sweep/lost_reuse.hpp"
-
-#include <fmt/core.h>
-
-#include <algorithm>
-
 #include "diagnose/alignment.hpp"
-
-#include "diagnose/wording.hpp"
-#include "model/format.hpp"
+#include "diagnose/sweep/inquiry.hpp"
 #include "model/peaks.hpp"
 #include "model/statistics.hpp"
 
@@ -21,15 +13,14 @@ constexpr std::size_t plateau_rows = 3;
 constexpr double outgrows_l2 = 4;
 
 /// The tile that libraries use for large products.
-Extent likely_tile(const Row& row) {
+TileSize likely_tile(const Evidence& row) {
   if (row.tiled) return row.tiled->tile;
-  return is_tensor(*row.unit) ? Extent{256, 128} : Extent{128, 128};
+  return is_tensor(*row.unit) ? TileSize{256, 128} : TileSize{128, 128};
 }
 
-}  // namespace
-
+/// A GEMM that settles just under the rate that DRAM allows if every tile loads its own operands.
 std::optional<Finding> reuse_lost_between_blocks(const Stretch& stretch) {
-  const Row& row = stretch.slowest();
+  const Evidence& row = stretch.slowest();
   const Problem& problem = row.result.problem;
   if (problem.op != Op::gemm || row.device.kind != DeviceKind::cuda ||
       !row.bound_by(Bound::compute) || stretch.rows.size() < plateau_rows) {
@@ -40,17 +31,16 @@ std::optional<Finding> reuse_lost_between_blocks(const Stretch& stretch) {
   if (!dram || (l2 && stretch.rows.front()->work.read < outgrows_l2 * *l2)) return std::nullopt;
 
   // For each step of k a tile loads a column of A and a row of B, and does an FMA an element.
-  const Extent tile = likely_tile(row);
+  const TileSize tile = likely_tile(row);
   const double intensity = 2.0 * static_cast<double>(tile.rows * tile.cols) /
                            static_cast<double>((tile.rows + tile.cols) * size_of(*problem.dtype));
   const FlopRate cap{intensity * dram->rate.value};
   std::vector<double> shares;
   shares.reserve(stretch.rows.size());
-  for (const Row* slow : stretch.rows)
-    shares.push_back(slow->work.flops / slow->result.seconds / cap);
-  const Row& sound = stretch.sound();
+  for (const Evidence* slow : stretch.rows) shares.push_back(slow->work.flops / slow->time / cap);
+  const Evidence& sound = stretch.sound();
   const double plateau = median(shares);
-  if (plateau < near_cap || plateau > 1 || sound.work.flops / sound.result.seconds <= cap) {
+  if (plateau < near_cap || plateau > 1 || sound.work.flops / sound.time <= cap) {
     return std::nullopt;
   }
   return Finding{
@@ -65,14 +55,15 @@ std::optional<Finding> reuse_lost_between_blocks(const Stretch& stretch) {
       .evidence = {{"cap", cap.value}, {"plateau", plateau * cap.value}}};
 }
 
+/// Sizes whose rows all start in the same cache sets, between sizes whose rows do not.
 std::optional<Finding> reuse_lost_to_stride(const Stretch& stretch) {
   constexpr std::int64_t least_stride_bytes = 1024;
-  const Row& row = stretch.slowest();
+  const Evidence& row = stretch.slowest();
   const std::int64_t stride = stride_alignment(row);
-  const auto is_spread = [&](const Row* sound) {
+  const auto is_spread = [&](const Evidence* sound) {
     return sound == nullptr || stride_alignment(*sound) < stride;
   };
-  const auto is_crowded = [](const Row* slow) {
+  const auto is_crowded = [](const Evidence* slow) {
     return stride_alignment(*slow) >= least_stride_bytes;
   };
   if (row.result.problem.op == Op::gemm || !std::ranges::all_of(stretch.rows, is_crowded)) {
@@ -81,7 +72,7 @@ std::optional<Finding> reuse_lost_to_stride(const Stretch& stretch) {
   Finding finding{.id = FindingId::lost_reuse};
   std::string proof;
   if (const Experiment* padded = row.experiment(ExperimentKind::padded)) {
-    const double gain = row.result.seconds / padded->seconds;
+    const double gain = row.gain_in(*padded);
     if (gain < row.telling_gain()) return std::nullopt;
     finding.basis = Basis::measured;
     proof =
@@ -93,10 +84,26 @@ std::optional<Finding> reuse_lost_to_stride(const Stretch& stretch) {
   finding.message = fmt::format(
       "The rows of {} lie a multiple of {} apart, so a column falls in a few cache sets or memory "
       "channels, and lines are evicted before they are used up.{}",
-      size_text(row.result), to_text(Bytes{static_cast<double>(stride)}), proof);
+      size_text(row), to_text(Bytes{static_cast<double>(stride)}), proof);
   finding.next_step = cures_text(row, "Lengthen each row by 128 bytes.");
   finding.evidence = {{"stride_multiple", static_cast<double>(stride)}};
   return finding;
+}
+
+void blame_lost_reuse(Inquiry& inquiry) {
+  if (!inquiry.is_open()) return;
+  auto cause = reuse_lost_between_blocks(inquiry.stretch);
+  if (!cause) cause = reuse_lost_to_stride(inquiry.stretch);
+  if (!cause) return;
+  const bool was_tested = cause->basis == Basis::measured;
+  inquiry.blame(std::move(*cause), inquiry.left(), was_tested);
+}
+
+}  // namespace
+
+template <>
+Rule rule<FindingId::lost_reuse>() {
+  return {.step = Step::reuse, .in_cliff = blame_lost_reuse};
 }
 
 }  // namespace headroom::diagnosis

@@ -1,30 +1,31 @@
-#include "diagnose/kernel/load.hpp"
+#include "diagnose/load.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
-#include "diagnose/kernel/kernel.hpp"
 #include "diagnose/limit.hpp"
 
 namespace headroom::diagnosis {
 namespace {
 
 // For one SM in one cycle, since Volta.
-constexpr double schedulers = 4;
 constexpr double l1_sectors = 4;
 constexpr double special_lanes = 16;
 
-constexpr double sector = 32;
 // Measured on Hopper: an atomic on one cache line, and the start of a block anywhere on the GPU.
 constexpr double atomic_cycles = 3.4;
 constexpr double block_start_cycles = 1.15;
 constexpr double shared_atomic_cycles = 2;
-/// A kernel that keeps no part this busy is waiting.
-constexpr double busy_share = 0.55;
 /// L2 takes writes at about half the rate at which it serves reads.
 constexpr double l2_write_share = 0.6;
 /// For a GPU whose L2 was not measured.
 constexpr double l2_over_dram = 2;
+
+Seconds math_time(const Load& load, MathUnit unit, double flops) {
+  const auto roof = math_roof(load.device, unit, load.clock);
+  return roof ? Flops{flops} / roof->rate / load.grid.balance() : Seconds{};
+}
 
 }  // namespace
 
@@ -58,40 +59,17 @@ Arithmetic longest_arithmetic(const Result& result, const DeviceRecord& device) 
   return longest;
 }
 
-std::optional<Load> Load::of(const Row& row) {
-  const Result& result = row.result;
-  const auto occupancy =
-      result.launch ? occupancy_of(row.device.spec, *result.launch) : std::nullopt;
-  const auto clock = result.clock ? result.clock : row.device.spec.clock;
-  const auto dram = dram_roof(row.device, row.work);
-  if (!occupancy || occupancy->blocks_per_sm == 0 || !clock || !dram ||
-      !(result.seconds.value > 0) ||
-      !(count_of(result.inspection->counts, Count::active_lanes) > 0)) {
-    return std::nullopt;
-  }
-  return Load(row, *occupancy, *clock, dram->rate);
-}
-
-Load::Load(const Row& of_row, const Occupancy& of_launch, Hertz clock, Bandwidth dram)
-    : row(of_row),
-      inspection(*row.result.inspection),
-      occupancy(of_launch),
-      processors(*row.device.spec.processors),
-      blocks(blocks_of(*row.result.launch)),
-      warps(blocks * std::ceil(threads_per_block(*row.result.launch) / warp_size)),
-      balance(blocks / processors / std::ceil(blocks / processors)),
-      clock_(clock),
-      dram_(dram),
-      l2_(l2_over_dram * dram) {
-  const auto& measured = row.device.ceilings.bandwidth;
-  if (measured.contains(DataPath::l2)) l2_ = measured.at(DataPath::l2);
-}
-
-Seconds Load::sm_cycles(double count) const { return cycles(count / processors / balance); }
-
-Seconds Load::math(MathUnit unit, double flops) const {
-  const auto roof = math_roof(row.device, unit, clock_);
-  return roof ? Flops{flops} / roof->rate / balance : Seconds{};
+std::shared_ptr<const Load> Load::of(const Result& result, const DeviceRecord& device,
+                                     const Grid& grid, const Work& work) {
+  const auto clock = result.clock ? result.clock : device.spec.clock;
+  const auto dram = dram_roof(device, work);
+  const bool was_counted = count_of(result.inspection->counts, Count::active_lanes) > 0;
+  if (!clock || !dram || !result.has_time() || !was_counted) return nullptr;
+  const auto& measured = device.ceilings.bandwidth;
+  const Bandwidth l2 =
+      measured.contains(DataPath::l2) ? measured.at(DataPath::l2) : l2_over_dram * dram->rate;
+  return std::make_shared<Load>(Load{result, device, *result.inspection, grid, work.flops,
+                                     result.seconds, *clock, dram->rate, l2});
 }
 
 Seconds Load::busy(Part part) const {
@@ -102,18 +80,20 @@ Seconds Load::busy(Part part) const {
   const double idling = warp_size / count[active_lanes];
   switch (part) {
     case Part::dram: {
-      const Bytes touched{sector * (count[distinct_load_sectors] + count[distinct_store_sectors])};
-      return row.is_cold() || !cache_holding(row.device, touched) ? through_dram(touched)
-                                                                  : Seconds{};
+      const Bytes touched =
+          sector_size * (count[distinct_load_sectors] + count[distinct_store_sectors]);
+      const bool is_cached = result.timing != Timing::cold && cache_holding(device, touched);
+      return is_cached ? Seconds{} : touched / dram;
     }
     case Part::l2_stores:
-      return through_l2(Bytes{sector * (total(store_requests, sectors_per_store) +
-                                        2 * total(atomic_requests, sectors_per_atomic))}) /
-             l2_write_share;
+      return sector_size *
+             (total(store_requests, sectors_per_store) +
+              2 * total(atomic_requests, sectors_per_atomic)) /
+             (l2 * l2_write_share);
     case Part::atomics:
       return cycles(atomic_cycles * count[hottest_atomics]);
     case Part::block_starts:
-      return cycles(block_start_cycles * blocks);
+      return cycles(block_start_cycles * grid.blocks);
     case Part::l1:
       return sm_cycles(
           std::max(count[load_requests], total(load_requests, sectors_per_load) / l1_sectors) +
@@ -129,44 +109,56 @@ Seconds Load::busy(Part part) const {
       return sm_cycles(count[warp_instructions] / schedulers);
     case Part::fp64: {
       // Where FP64 is slow, a conversion takes the place of an FMA.
-      const Seconds converting = std::max(sm_cycles(count[fp64_conversions] / special_lanes),
-                                          math(MathUnit::fp64, 2 * count[fp64_conversions]));
-      return idling * std::max(converting, math(MathUnit::fp64, count[fp64_flops]));
+      const Seconds converting =
+          std::max(sm_cycles(count[fp64_conversions] / special_lanes),
+                   math_time(*this, MathUnit::fp64, 2 * count[fp64_conversions]));
+      return idling * std::max(converting, math_time(*this, MathUnit::fp64, count[fp64_flops]));
     }
     case Part::special:
       return idling * sm_cycles(count[special_ops] / special_lanes);
     default:
-      return math(inspection.compiled.tensor_unit.value_or(MathUnit::tensor_fp16),
-                  count[tensor_flops]);
+      return math_time(*this, inspection.compiled.tensor_unit.value_or(MathUnit::tensor_fp16),
+                       count[tensor_flops]);
   }
 }
 
 Part Load::busiest() const {
   Part most = Part::dram;
-  for (std::size_t i = 0; i < part_count; ++i) {
+  for (int i = 0; i <= static_cast<int>(Part::tensor); ++i) {
     if (busy(static_cast<Part>(i)) > busy(most)) most = static_cast<Part>(i);
   }
   return most;
 }
 
-bool Load::is_waiting() const { return busy(busiest()) < busy_share * (time() - launch()); }
-
 Seconds Load::chain_time() const {
-  const double rounds = std::ceil(occupancy.waves);
-  return cycles((*this)[Count::chain_cycles] / warps * rounds);
+  return cycles((*this)[Count::chain_cycles] / grid.warps() * std::ceil(grid.occupancy.waves));
 }
 
 double Load::busy_schedulers() const {
-  const double used = std::min(blocks, processors);
-  return used * std::min({schedulers, warps / used, static_cast<double>(occupancy.warps_per_sm)});
+  const double used = std::min(grid.blocks, grid.processors);
+  const auto resident = static_cast<double>(grid.occupancy.warps_per_sm);
+  return used * std::min({schedulers, grid.warps() / used, resident});
+}
+
+Seconds Load::issue_floor() const {
+  return cycles((*this)[Count::essential_instructions] / busy_schedulers()) /
+         (grid.blocks > grid.processors ? grid.balance() : 1);
+}
+
+Seconds Load::slowest_sectors(double sectors, Bytes footprint) const {
+  // Stray sectors were seen to cost four times their bytes: DRAM fetches them in pairs, from rows
+  // and pages that are not open, and a partly written one is read first.
+  const Bytes bytes = 6 * sectors * sector_size;
+  return bytes / (cache_holding(device, 2 * footprint) ? l2 : dram) / grid.balance();
 }
 
 Seconds Load::launch() const {
-  return row.is_cold() ? launch_delay(row.device).value_or(Seconds{}) : Seconds{};
+  return result.timing == Timing::cold ? launch_delay(device).value_or(Seconds{}) : Seconds{};
 }
 
 Seconds Load::floor() const {
   using enum Count;
+  constexpr Seconds shortest{1e-6};
   const Load& count = *this;
   const double use = count[active_lanes] / warp_size;
   const double instructions = (count[essential_instructions] - count[local_requests]) * use;
@@ -175,16 +167,21 @@ Seconds Load::floor() const {
                         count[load_requests] * count[needed_sectors_per_load] / l1_sectors;
   const double converting = is_promoted(inspection) ? count[fp64_conversions] / warp_size : 0;
   const Seconds in_sm =
-      balance * sm_cycles(std::max((instructions - converting) / schedulers, passes * use));
-  const Seconds storing =
-      through_l2(Bytes{sector * count[store_requests] * count[needed_sectors_per_store]} * use) /
-      l2_write_share;
-  return std::max(launch() + std::max(in_sm, storing), row.limit ? row.limit->time : Seconds{});
+      grid.balance() * sm_cycles(std::max((instructions - converting) / schedulers, passes * use));
+  const Seconds storing = sector_size * count[store_requests] * count[needed_sectors_per_store] *
+                          use / (l2 * l2_write_share);
+  return std::max(launch() + std::max(in_sm, storing), shortest);
 }
 
-double Load::gain(Seconds saving) const {
-  constexpr Seconds shortest{1e-6};
-  return std::max(1.0, time() / std::max({time() - saving, floor(), shortest}));
+std::optional<double> Load::repeats() const {
+  using enum Count;
+  const Load& count = *this;
+  const double loads = count[load_bytes] / count[distinct_load_bytes];
+  const double stores = count[store_bytes] / count[distinct_store_bytes];
+  // A kernel that computes between its stores is accumulating in memory, not timing itself.
+  const bool computes = flops.value > count[store_bytes] / 8;
+  if (!(loads >= repetitive && stores >= repetitive) || computes) return std::nullopt;
+  return std::min(loads, stores);
 }
 
 Hotspot hotspot_of(const Inspection& inspection,
@@ -198,6 +195,29 @@ Hotspot hotspot_of(const Inspection& inspection,
     most = std::max(most, own);
   }
   return hotspot;
+}
+
+Hotspot hotspot_of(const Inspection& inspection, Count name) {
+  return hotspot_of(inspection, [&](const Counts& counts) { return count_of(counts, name); });
+}
+
+Hotspot Access::excess(const Inspection& inspection, double least) const {
+  return hotspot_of(inspection, [&](const Counts& counts) {
+    const double each = count_of(counts, taken);
+    const double need = count_of(counts, needed);
+    const bool counts_as_waste = each >= wasteful * need && each - need >= least;
+    return counts_as_waste ? count_of(counts, requests) * (each - need) : 0;
+  });
+}
+
+std::optional<double> taken_over_needed(const Inspection& inspection, const Access& loads,
+                                        const Access& stores) {
+  const auto sum = [&](Count Access::* each) {
+    return total_of(inspection.counts, loads.requests, loads.*each) +
+           total_of(inspection.counts, stores.requests, stores.*each);
+  };
+  if (!(sum(&Access::needed) > 0)) return std::nullopt;
+  return sum(&Access::taken) / sum(&Access::needed);
 }
 
 }  // namespace headroom::diagnosis

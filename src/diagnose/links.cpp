@@ -1,0 +1,147 @@
+// What the other rows of a run say about each: its rivals in a race, and its neighbours in a sweep.
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <tuple>
+
+#include "diagnose/alignment.hpp"
+#include "diagnose/evidence.hpp"
+#include "diagnose/limit.hpp"
+#include "diagnose/sweep/dips.hpp"
+#include "model/work.hpp"
+
+namespace headroom::diagnosis {
+namespace {
+
+/// Problems whose work differs by less than this factor should run at one rate.
+constexpr double similar_volume = 1.12;
+/// No access pattern costs a plain read or copy this much, so beyond it something got in its way.
+constexpr double most_yardstick_lag = 1.5;
+
+/// One program has one accumulator, so a single row that only FP16 explains speaks for its fellows.
+void infer_accumulators(std::span<Evidence> rows) {
+  const auto undecided = [](const Evidence& row) {
+    return row.unit == MathUnit::tensor_fp16 && row.result.problem.dtype == DType::f16 &&
+           !row.result.problem.accumulate;
+  };
+  const auto program = [](const Evidence& row) {
+    return std::pair(row.result.device, std::string_view(row.result.impl));
+  };
+  const auto rate = [](const Evidence* row) { return row->work.flops / row->time; };
+  std::map<std::pair<std::size_t, std::string_view>, Evidence*> too_fast;
+  for (Evidence& row : rows) {
+    if (!undecided(row) || !only_explained_by(row, MathUnit::tensor_fp16_acc16)) continue;
+    Evidence*& fastest = too_fast[program(row)];
+    if (fastest == nullptr || rate(&row) > rate(fastest)) fastest = &row;
+  }
+  for (const auto& [name, fastest] : too_fast) fastest->proves_fp16_accumulation = true;
+  for (Evidence& row : rows) {
+    if (!undecided(row) || !too_fast.contains(program(row))) continue;
+    row.unit = MathUnit::tensor_fp16_acc16;
+    row.fp16_accumulation_inferred = true;
+  }
+}
+
+void link_races(std::span<Evidence> rows) {
+  const auto race_of = [](const Evidence& row) {
+    const Result& r = row.result;
+    return std::tuple_cat(std::tie(r.problem.shape, r.device, r.timing, r.set),
+                          all_but_shape(r.problem));
+  };
+  struct Fastest {
+    const Evidence* yardstick = nullptr;
+    const Evidence* ours = nullptr;
+    const Evidence* verified = nullptr;
+  };
+  const auto keep_faster = [](const Evidence*& fastest, const Evidence& row) {
+    if (fastest == nullptr || row.time < fastest->time) fastest = &row;
+  };
+  std::map<decltype(race_of(rows.front())), Fastest> races;
+  for (const Evidence& row : rows) {
+    const Result& result = row.result;
+    if (!row.has_time() || result.host_bound) continue;
+    const bool is_ours = result.impl == impl::ours && result.verified != false;
+    if (is_ours) keep_faster(races[race_of(row)].ours, row);
+    if (is_yardstick(result)) keep_faster(races[race_of(row)].yardstick, row);
+    if (result.verified == true) keep_faster(races[race_of(row)].verified, row);
+  }
+  if (races.empty()) return;
+  for (Evidence& row : rows) {
+    const auto race = races.find(race_of(row));
+    if (race == races.end()) continue;
+    const auto& [yardstick, ours, verified] = race->second;
+    const bool is_disturbed = yardstick != nullptr && verified != nullptr &&
+                              yardstick->time > most_yardstick_lag * verified->time;
+    if (!is_disturbed) row.yardstick = yardstick;
+    if (is_disturbed && yardstick == &row) row.outrun_by = verified;
+    if (row.result.impl != impl::ours && !is_yardstick(row.result)) row.ours = ours;
+  }
+}
+
+/// The one of nearly the same size; else, or if both are, the slower of the two sides.
+const Evidence* fairest_neighbour(const Evidence& row, const Evidence* smaller,
+                                  const Evidence* larger) {
+  const bool smaller_is_near = smaller != nullptr && row.volume < similar_volume * smaller->volume;
+  const bool larger_is_near = larger != nullptr && larger->volume < similar_volume * row.volume;
+  if (smaller_is_near != larger_is_near) return smaller_is_near ? smaller : larger;
+  // Rates climb with size, so a far larger problem proves nothing alone.
+  if (smaller == nullptr || larger == nullptr) return nullptr;
+  return smaller->pace() < larger->pace() ? smaller : larger;
+}
+
+void link_aligned_neighbours(std::span<Evidence> rows, const Sweep& sweep) {
+  constexpr std::size_t rows_for_scatter = 6;
+  constexpr double least_doubt = 1.25;
+  constexpr double most_doubt = 2;
+
+  std::vector<Evidence*> aligned;
+  std::vector<std::pair<Evidence*, std::size_t>> unaligned;  // With the aligned rows before each.
+  std::vector<CurvePoint> aligned_curve;
+  std::vector<CurvePoint> unaligned_curve;
+  for (const std::size_t i : sweep.rows) {
+    Evidence& row = rows[i];
+    const bool is_aligned = unaligned_sizes(row) == 0;
+    if (is_aligned) {
+      aligned.push_back(&row);
+    } else {
+      unaligned.emplace_back(&row, aligned.size());
+    }
+    (is_aligned ? aligned_curve : unaligned_curve).push_back({row.volume, row.time.value});
+  }
+  if (aligned.empty() || unaligned.empty()) return;
+
+  const bool has_enough = aligned.size() >= std::min(rows_for_scatter, unaligned.size());
+  const double scatter = find_dips(has_enough ? aligned_curve : unaligned_curve).scatter;
+  const double doubt = std::exp(chance_deviations(unaligned.size()) * scatter * std::sqrt(2));
+  for (const auto& [row, place] : unaligned) {
+    const Evidence* neighbour =
+        fairest_neighbour(*row, place > 0 ? aligned[place - 1] : nullptr,
+                          place < aligned.size() ? aligned[place] : nullptr);
+    if (neighbour == nullptr) continue;
+    row->aligned_neighbour = neighbour;
+    row->neighbour_doubt = std::clamp(doubt, least_doubt, most_doubt);
+  }
+}
+
+/// The smallest size is taken to have run first, however the table has since been sorted.
+/// Live rows are warmed up, and an unaligned one has another reason to be slow.
+void link_warm_successor(std::span<Evidence> rows, const Sweep& sweep) {
+  Evidence& first = rows[sweep.rows[0]];
+  const Evidence& next = rows[sweep.rows[1]];
+  if (first.result.origin != Origin::imported || unaligned_sizes(first) != 0) return;
+  if (next.volume >= 2 * first.volume && first.time > 1.5 * next.time) first.warm_successor = &next;
+}
+
+}  // namespace
+
+void link_rows(std::span<Evidence> rows, std::span<const Sweep> sweeps) {
+  infer_accumulators(rows);
+  link_races(rows);
+  for (const Sweep& sweep : sweeps) {
+    if (!sweep.variable.empty()) continue;
+    link_aligned_neighbours(rows, sweep);
+    link_warm_successor(rows, sweep);
+  }
+}
+
+}  // namespace headroom::diagnosis
