@@ -33,7 +33,8 @@ std::vector<Evidence> draw_conclusions(Run& run) {
     if (!result.traced) apply_rules(row, result.findings);
     result.bound = bound_of(row);
     result.fraction_of_limit = row.is_judged() ? std::optional(row.fraction()) : std::nullopt;
-    result.gap = row.limit && !result.traced ? gap_of(row) : std::vector<GapFactor>{};
+    const bool has_gap = row.limit && row.is_judged() && !result.traced;
+    result.gap = has_gap ? gap_of(row) : std::vector<GapFactor>{};
   }
   std::erase_if(run.findings, [](const Finding& finding) { return rule_of(finding.id).exists(); });
   if (run.trace) conclude_program(rows, run);

@@ -25,7 +25,8 @@ struct Limit {
   Bound roof = Bound::memory;  ///< `compute` or `memory`.
   RoofSource source = RoofSource::peak;
   std::optional<DataPath> cache{};
-  /// It assumes DRAM, but the data may have been in the L2. It caps gains, and gives no verdict.
+  /// It caps gains, but gives no share: a traced row's data may have been in the L2 and not in
+  /// DRAM, or a kernel may do more than was counted.
   bool is_uncertain = false;
   Seconds launch{};  ///< The part of `time` that is an empty launch.
 };

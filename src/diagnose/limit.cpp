@@ -13,6 +13,9 @@ constexpr double surely_memory_bound = 2;
 constexpr double above_every_ridge = 150;
 constexpr double above_every_tensor_ridge = 600;
 
+/// A ceiling that a row beats by this factor was not the best that the device can do.
+constexpr double refutes_ceiling = 1.25;
+
 // Consumer cards run well above their advertised boost clock while they are cool.
 constexpr double consumer_boost = 1.25;
 constexpr double other_boost = 1.1;
@@ -60,8 +63,13 @@ std::optional<Limit> transfer_limit(const Evidence& row) {
 
 std::optional<Limit> compute_limit(const Evidence& row) {
   if (!row.unit || !(row.work.flops.value > 0)) return std::nullopt;
-  const auto roof = math_roof(row.device, *row.unit, row.result.clock);
+  auto roof = math_roof(row.device, *row.unit, row.result.clock);
   if (!roof) return std::nullopt;
+  const auto peak = row.device.peaks.math.find(*row.unit);
+  if (peak != row.device.peaks.math.end() &&
+      row.work.flops / row.time > refutes_ceiling * roof->rate) {
+    roof = {at_clock(peak->second, row.result.clock), RoofSource::peak};
+  }
   return Limit{row.work.flops / roof->rate, Bound::compute, roof->source};
 }
 
@@ -90,6 +98,8 @@ std::optional<Limit> limit_of(const Evidence& row) {
     limit->launch = launch_delay(row.device).value_or(Seconds{});
     limit->time += limit->launch;
   }
+  if (limit && limit->time < near_limit * row.time && lacks_work(row.result))
+    limit->is_uncertain = true;
   return limit;
 }
 

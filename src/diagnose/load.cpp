@@ -27,7 +27,27 @@ Seconds math_time(const Load& load, MathUnit unit, double flops) {
   return roof ? Flops{flops} / roof->rate / load.grid.balance() : Seconds{};
 }
 
+/// The amount is not the sum of these counts, so it is the user's own figure.
+bool is_given(double amount, const Counts& counts, std::initializer_list<Count> parts) {
+  double counted = 0;
+  for (const Count part : parts) counted += count_of(counts, part);
+  return std::abs(amount - counted) > 1e-5 * counted;
+}
+
+bool has_given_flops(const Result& result) {
+  using enum Count;
+  return result.flops && is_given(result.flops->value, result.inspection->counts,
+                                  {fp32_flops, fp64_flops, fp16_flops, tensor_flops});
+}
+
 }  // namespace
+
+bool lacks_work(const Result& result) {
+  if (!result.inspection || result.inspection->uncounted.empty() || has_given_flops(result))
+    return false;
+  return !result.bytes || !is_given(result.bytes->value, result.inspection->counts,
+                                    {Count::distinct_load_bytes, Count::distinct_store_bytes});
+}
 
 bool is_promoted(const Inspection& inspection) {
   // More than any function of the maths library does, so it is a computation in doubles by design.
@@ -51,11 +71,8 @@ Arithmetic longest_arithmetic(const Result& result, const DeviceRecord& device) 
     const auto roof = math_roof(device, kind.unit, std::nullopt);
     return roof ? kind.flops / roof->rate : Seconds{};
   });
-  Flops counted;
-  for (const Arithmetic& kind : kinds) counted += kind.flops;
   // The user's own figure stands for all the arithmetic.
-  if (result.flops && std::abs((*result.flops - counted).value) > 1e-9 * counted.value)
-    longest.flops = *result.flops;
+  if (has_given_flops(result)) longest.flops = *result.flops;
   return longest;
 }
 

@@ -32,6 +32,9 @@ enum class Part {
 /// The kernel does FP64 arithmetic on floats, and keeps no doubles in memory.
 bool is_promoted(const Inspection& inspection);
 
+/// Instructions ran that could not be counted, and the user has not given the work instead.
+bool lacks_work(const Result& result);
+
 struct Arithmetic {
   MathUnit unit = MathUnit::fp32;
   Flops flops{};

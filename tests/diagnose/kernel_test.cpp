@@ -92,6 +92,17 @@ TEST(Kernels, UncountedWorkWithholdsAVerdict) {
     inspection.uncounted = {"tex.2d at my.cu:3"};
   });
   EXPECT_THAT(run.results[0].findings.at(0).next_step, HasSubstr("--flops and --bytes"));
+  EXPECT_FALSE(run.results[0].findings[0].max_speedup);
+  EXPECT_FALSE(run.results[0].fraction_of_limit);
+
+  const auto given = changed_case("gemm_tiled.cu", [](Result& row, Inspection& inspection) {
+    inspection.uncounted = {"tex.2d at my.cu:3"};
+    row.bytes = 2 * *row.bytes;
+  });
+  EXPECT_EQ(
+      given.results[0].fraction_of_limit,
+      changed_case("gemm_tiled.cu", [](Result&, Inspection&) {}).results[0].fraction_of_limit);
+  EXPECT_THAT(given.results[0].findings.at(0).next_step, testing::Not(HasSubstr("--flops")));
 }
 
 TEST(Kernels, AGatherOnDefaultIntegersGetsTheirRangeAndNoVerdict) {

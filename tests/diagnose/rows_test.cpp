@@ -97,6 +97,14 @@ TEST(Limit, IsThePeakWhereOnlyMmaSyncWasProbed) {
   }
 }
 
+TEST(Limit, IsNotACeilingThatTheRowFarOutran) {
+  auto run = live_h100();
+  run.devices[0].ceilings.math[MathUnit::tensor_fp16].rate = FlopRate{200e12};
+  sampled(add_tflops(run, cube(4096), 494.7), 1830);
+  EXPECT_NEAR(*first_diagnosed(run).fraction_of_limit, 0.5, 1e-3);
+  EXPECT_THAT(ids(run.results[0].findings), ElementsAre("below-limit"));
+}
+
 TEST(Figure, ATimeThatIsTheHostsHasNoOtherCause) {
   auto run = live_h100();
   Result& row = sampled(add(run, cube(2047), Seconds{200e-6}), 1300);

@@ -157,11 +157,6 @@ void add_bottleneck(const Evidence& row, Words& words) {
   const Load& load = *row.load;
   const Bottleneck busiest = bottleneck_of(load.busiest());
   const std::string share = share_text(row.utilization->busiest);
-  if (!load.inspection.uncounted.empty()) {
-    words.message += " Some instructions were not counted, so the limit may be far too strict.";
-    words.next_step = "Give the work with --flops and --bytes.";
-    return;
-  }
   if (accumulates_in_memory(load)) {
     words.message +=
         fmt::format(" It stores to each output {} times.",
@@ -222,7 +217,17 @@ Words shortfall_words(const Evidence& row, double remainder) {
   return words;
 }
 
+Found without_its_work(const Evidence& row) {
+  return {.words = [&row] {
+    return Words{fmt::format("Some instructions were not counted, so its limit is unknown. The "
+                             "work that was counted would take {}.",
+                             to_text(row.limit->time)),
+                 "Give the work with --flops and --bytes."};
+  }};
+}
+
 std::optional<Found> below_limit(const Evidence& row) {
+  if (row.limit && row.limit->is_uncertain) return without_its_work(row);
   if (!row.is_judged() || row.fraction() >= near_limit || row.is_flattered() ||
       row.has(FindingId::launch_bound) || row.has(FindingId::different_output)) {
     return std::nullopt;
@@ -241,7 +246,7 @@ std::optional<Found> below_limit(const Evidence& row) {
   if (row.load) {
     const Inspection& inspection = row.load->inspection;
     found.basis = Basis::inferred;
-    if (!has_cause && inspection.uncounted.empty()) found.line = busiest_line(*row.load);
+    if (!has_cause) found.line = busiest_line(*row.load);
     if (found.line == nullptr && inspection.declaration) found.line = &*inspection.declaration;
   }
   return found;
