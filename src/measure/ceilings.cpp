@@ -1,17 +1,19 @@
 #include "measure/ceilings.hpp"
 
 #include <algorithm>
-#include <map>
+#include <optional>
 #include <utility>
 
 #include "headroom/error.hpp"
+#include "model/roofline.hpp"
 #include "model/statistics.hpp"
 
 namespace headroom {
 namespace {
 
 constexpr int most_passes = 3;
-constexpr Seconds time_for_passes{5.0};  // After this, no probe is visited again.
+constexpr Seconds time_for_passes{5.0};  // After this, only disturbed probes run again.
+constexpr Seconds time_for_retries{10.0};
 
 std::string target_name(const Probe& probe) {
   return std::visit(
@@ -35,6 +37,7 @@ int passes_for(const Probe& probe, DeviceKind kind) {
 SamplingPlan plan_for(const Probe& probe, DeviceKind kind) {
   SamplingPlan plan = default_plan(kind, probe.timing);
   plan.blocks = 1;
+  plan.looks_for_host_waits = false;
   plan.rule.budget = plan.rule.budget / passes_for(probe, kind);
   plan.rule.patience = plan.rule.patience / passes_for(probe, kind);
   // A curve has dozens of points, and none of them is a limit.
@@ -88,48 +91,81 @@ void raise_ceiling(Ceilings& ceilings, const Probe& probe, const ProbeReading& r
   }
 }
 
+// Work that shares a GPU's SMs, under MPS or from another stream, causes no pauses. It shows in the
+// FP32 loop, which alone comes within a few percent of the peak.
+bool shared_its_sms(const Probe& probe, const ProbeReading& reading, const Peaks& peaks) {
+  constexpr double least_share_of_peak = 0.7;
+  const auto* unit = std::get_if<MathUnit>(&probe.target);
+  return unit != nullptr && *unit == MathUnit::fp32 && peaks.math.contains(*unit) &&
+         reading.value < least_share_of_peak * at_clock(peaks.math.at(*unit), reading.clock).value;
+}
+
+/// A probe, and what its visits have given so far.
+struct ProbeState {
+  Probe probe{};
+  std::optional<ProbeReading> best{};
+  bool ran_undisturbed = false;
+  std::string failure{};
+
+  bool is_disturbed() const { return best && !ran_undisturbed; }
+};
+
+MeasuredCeilings gather(const std::vector<ProbeState>& states) {
+  MeasuredCeilings measured{.is_disturbed = std::ranges::any_of(states, &ProbeState::is_disturbed)};
+  for (const ProbeState& state : states) {
+    if (!state.failure.empty()) measured.failures.push_back(state.failure);
+    if (!state.best) continue;
+    measured.probes.push_back(*state.best);
+    if (state.probe.condition.empty()) raise_ceiling(measured.ceilings, state.probe, *state.best);
+  }
+  return measured;
+}
+
 }  // namespace
 
-MeasuredCeilings measure_ceilings(Sampler& sampler, const Progress& progress) {
-  const DeviceKind kind = sampler.device().describe().kind;
-  std::vector<Probe> probes = sampler.device().probes();
+MeasuredCeilings measure_ceilings(Sampler& sampler, const Peaks& peaks, const Progress& progress) {
+  Device& device = sampler.device();
+  const DeviceKind kind = device.describe().kind;
+  std::vector<ProbeState> states;
+  for (Probe& probe : device.probes()) states.push_back({std::move(probe)});
   // A sustained probe leaves the clock low, which would spoil a burst after it.
-  std::ranges::stable_partition(probes,
-                                [](const Probe& p) { return p.timing != Timing::sustained; });
+  std::ranges::stable_partition(
+      states, [](const ProbeState& state) { return state.probe.timing != Timing::sustained; });
 
-  std::vector<std::size_t> visits;
-  for (int pass = 0; pass < most_passes; ++pass) {
-    for (std::size_t i = 0; i < probes.size(); ++i) {
-      if (pass < passes_for(probes[i], kind)) visits.push_back(i);
-    }
-  }
-
-  const Seconds deadline = sampler.now() + time_for_passes;
-  std::map<std::size_t, ProbeReading> best;
-  std::map<std::size_t, std::string> failures;
-  for (std::size_t done = 0; done < visits.size(); ++done) {
-    if (done >= probes.size() && sampler.now() > deadline) break;
-    const std::size_t i = visits[done];
-    const Probe& probe = probes[i];
-    const std::string name = target_name(probe);
-    progress("ceiling " + name + " " + probe.condition, done, visits.size());
+  // The device is watched between probes, and a visit counts if it was quiet on both sides.
+  const auto is_quiet = [&] { return device.share_taken_by_others() <= noticeable_share; };
+  bool was_quiet = is_quiet();
+  const auto visit = [&](ProbeState& state) {
+    const Probe& probe = state.probe;
     try {
       ProbeReading reading = read_probe(sampler, probe, plan_for(probe, kind));
-      if (!best.contains(i) || is_better(reading, best[i], probe)) best[i] = std::move(reading);
+      const bool began_quiet = std::exchange(was_quiet, is_quiet());
+      state.ran_undisturbed |= began_quiet && was_quiet && !shared_its_sms(probe, reading, peaks);
+      if (!state.best || is_better(reading, *state.best, probe)) state.best = std::move(reading);
     } catch (const Error& error) {
-      failures[i] = "The " + name + " probe could not run: " + error.what();
+      state.failure = "The " + target_name(probe) + " probe could not run: " + error.what();
     }
-  }
-  // After a power cap lifts, an H100's clock overshoots its maximum for a moment.
-  if (!probes.empty() && probes.back().timing == Timing::sustained) sampler.cool_down();
+  };
 
-  MeasuredCeilings measured;
-  for (const auto& [i, reading] : best) {
-    measured.probes.push_back(reading);
-    if (probes[i].condition.empty()) raise_ceiling(measured.ceilings, probes[i], reading);
+  const Seconds start = sampler.now();
+  for (int pass = 0; pass < most_passes; ++pass) {
+    // While the other work goes on, trying again would only take longer.
+    const bool retries = was_quiet;
+    bool is_heated = false;
+    for (std::size_t i = 0; i < states.size(); ++i) {
+      const Probe& probe = states[i].probe;
+      const Seconds spent = sampler.now() - start;
+      if (pass == 0 || (pass < passes_for(probe, kind) && spent < time_for_passes) ||
+          (retries && states[i].is_disturbed() && spent < time_for_retries)) {
+        progress("ceiling " + target_name(probe) + " " + probe.condition, i, states.size());
+        visit(states[i]);
+        is_heated = probe.timing == Timing::sustained;
+      }
+    }
+    // After a power cap lifts, an H100's clock overshoots its maximum for a moment.
+    if (is_heated) sampler.cool_down();
   }
-  for (const auto& [i, failure] : failures) measured.failures.push_back(failure);
-  return measured;
+  return gather(states);
 }
 
 }  // namespace headroom

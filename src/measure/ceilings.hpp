@@ -12,9 +12,10 @@ struct MeasuredCeilings {
   Ceilings ceilings{};
   std::vector<ProbeReading> probes{};
   std::vector<std::string> failures{};  ///< Probes that could not run, each with its reason.
+  bool is_disturbed = false;            ///< Some probe never had the device to itself.
 };
 
-/// Runs every probe of the sampler's device.
-MeasuredCeilings measure_ceilings(Sampler& sampler, const Progress& progress);
+/// Runs every probe of the sampler's device, and again if other work disturbed it.
+MeasuredCeilings measure_ceilings(Sampler& sampler, const Peaks& peaks, const Progress& progress);
 
 }  // namespace headroom

@@ -1,7 +1,11 @@
 #include "measure/ceilings_cache.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
+#include <unistd.h>
 
+#include <cerrno>
 #include <cstdlib>
 #include <filesystem>
 #include <utility>
@@ -13,12 +17,18 @@
 namespace headroom {
 namespace {
 
+// Raise it when the probes or the rules for caching them change, so that older files go unread.
+constexpr int cache_revision = 2;
+
 // A container's host name changes with every start, so a UUID stands in for it where there is one.
+const std::string& hardware_of(const DeviceRecord& device) {
+  return device.uuid.empty() ? device.host : device.uuid;
+}
+
 std::string identity_of(const DeviceRecord& device, const std::string& version) {
-  return fmt::format("{}|{}|{}|{}|{}|{}|{}", version, device.name,
-                     device.uuid.empty() ? device.host : device.uuid, device.driver,
-                     device.spec.processors.value_or(0), device.spec.simd,
-                     device.spec.power_limit.value_or(Watts{}).value);
+  return fmt::format("{}|{}|{}|{}|{}|{}|{}|{}", cache_revision, version, device.name,
+                     hardware_of(device), device.driver, device.spec.processors.value_or(0),
+                     device.spec.simd, device.spec.power_limit.value_or(Watts{}).value);
 }
 
 }  // namespace
@@ -59,6 +69,24 @@ void CeilingsCache::store(const Run& run) const {
   std::filesystem::create_directories(folder_, reported_by_write_file);
   write_file(path_of(run.devices.at(0), run.version),
              [&](std::ostream& out) { write_json(out, run); });
+}
+
+void CeilingsCache::discard(const DeviceRecord& device, const std::string& version) const {
+  std::error_code reported_by_store;
+  std::filesystem::remove(path_of(device, version), reported_by_store);
+}
+
+std::shared_ptr<void> CeilingsCache::try_turn(const DeviceRecord& device) const {
+  std::error_code reported_by_store;
+  std::filesystem::create_directories(folder_, reported_by_store);
+  const std::string path = fmt::format("{}/probing-{:016x}.lock", folder_,
+                                       std::hash<std::string>{}(hardware_of(device)));
+  const std::shared_ptr<int> file(new int(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)),
+                                  [](const int* descriptor) {
+                                    if (*descriptor >= 0) close(*descriptor);
+                                    delete descriptor;
+                                  });
+  return flock(*file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK ? nullptr : file;
 }
 
 }  // namespace headroom

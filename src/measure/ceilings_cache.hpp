@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -22,6 +23,13 @@ class CeilingsCache {
 
   /// Throws InputError if the folder cannot be written.
   void store(const Run& run) const;
+
+  void discard(const DeviceRecord& device, const std::string& version) const;
+
+  /// Processes take turns to probe a device, since each would disturb the others. The turn lasts as
+  /// long as the pointer, which is null while another process has it. Where the folder takes no
+  /// locks, everybody gets one.
+  std::shared_ptr<void> try_turn(const DeviceRecord& device) const;
 
  private:
   std::string path_of(const DeviceRecord& device, const std::string& version) const;

@@ -18,6 +18,8 @@ namespace {
 constexpr Seconds hot_sample{1e-3};
 constexpr Seconds sustained_sample{40e-3};
 constexpr double most_launches_in_sample = 20'000;
+// Where the host is slower than the GPU, a batch may last this many times its usual length.
+constexpr double longest_queueing = 4;
 
 constexpr int fewest_trial_rounds = 2;
 constexpr int most_trial_rounds = 9;
@@ -32,6 +34,15 @@ constexpr Seconds settling_time{1.0};
 constexpr Seconds stays_settled_for{2.0};
 
 constexpr Seconds rest_before_burst{0.1};
+
+// An idle GPU cools, which would raise a sustained clock.
+Seconds head_start_for(Timing timing) {
+  return timing == Timing::sustained ? Seconds{1e-3} : SampleBatch{}.head_start;
+}
+
+Seconds time_in_batch(const Sample& one) {
+  return std::max(one.seconds, one.host.value_or(Seconds{}) / longest_queueing);
+}
 
 }  // namespace
 
@@ -73,63 +84,64 @@ std::vector<Hertz> Series::clocks() const {
 
 Sampler::Sampler(Device& device, WallClock wall) : device_(device), wall_(std::move(wall)) {}
 
-Sampler::Timer Sampler::timer_for(const Launch& launch, Timing timing,
-                                  const std::function<void()>& restore) {
-  if (timing == Timing::cold) {
-    return [this, &launch, restore] {
-      throw_if_interrupted();
-      if (restore) restore();
-      return device_.time_cold(launch);
-    };
-  }
-  const Seconds length = timing == Timing::hot ? hot_sample : sustained_sample;
+Sample Sampler::take(const Launch& launch, const SampleBatch& batch, const SamplingPlan& plan) {
+  throw_if_interrupted();
+  if (batch.is_cold && plan.restore) plan.restore();
+  return device_.time(launch, batch);
+}
+
+Sampler::Timer Sampler::timer_for(const Launch& launch, const SamplingPlan& plan,
+                                  Seconds head_start) {
+  const bool is_cold = plan.timing == Timing::cold;
   // The first call sizes the batch. A launch that fills a sample alone is not run twice for that.
-  return [this, &launch, length, count = std::int64_t{0}]() mutable {
-    throw_if_interrupted();
-    if (count == 0) {
-      const Sample one = device_.time_back_to_back(launch, 1);
-      count = std::llround(std::clamp(length / one.seconds, 1.0, most_launches_in_sample));
-      if (count == 1) return one;
+  return [this, &launch, &plan, is_sized = is_cold,
+          batch = SampleBatch{1, is_cold, head_start}]() mutable {
+    if (!std::exchange(is_sized, true)) {
+      const Sample one = take(launch, batch, plan);
+      Seconds each = time_in_batch(one);
+      // The host may only have been held up.
+      if (each > one.seconds) each = std::min(each, time_in_batch(take(launch, batch, plan)));
+      const Seconds length = plan.timing == Timing::hot ? hot_sample : sustained_sample;
+      batch.launches = std::llround(std::clamp(length / each, 1.0, most_launches_in_sample));
+      if (batch.launches == 1) return one;
     }
-    return device_.time_back_to_back(launch, count);
+    return take(launch, batch, plan);
   };
 }
 
-void Sampler::warm_up(const Launch& launch) {
-  throw_if_interrupted();
-  device_.time_back_to_back(launch, 1);
-}
+void Sampler::warm_up(const Launch& launch) { take(launch, {}, {}); }
 
 const Variant& Sampler::pick_fastest(std::span<const Variant> variants, const SamplingPlan& plan) {
   if (variants.size() == 1) return variants.front();
   for (const Variant& variant : variants) warm_up(variant.launch);
 
-  struct Entrant {
+  struct Trial {
     const Variant* variant;
     Timer timer;
     std::vector<double> times{};
   };
   // A sustained block for every variant would cost more than the race itself.
-  const Timing timing = plan.timing == Timing::sustained ? Timing::hot : plan.timing;
-  std::vector<Entrant> entrants;
+  SamplingPlan brief = plan;
+  if (plan.timing == Timing::sustained) brief.timing = Timing::hot;
+  std::vector<Trial> trials;
   for (const Variant& variant : variants) {
-    entrants.push_back({&variant, timer_for(variant.launch, timing, plan.restore)});
+    trials.push_back({&variant, timer_for(variant.launch, brief, head_start_for(brief.timing))});
   }
 
   const Seconds start = now();
   for (int round = 1;; ++round) {
-    for (Entrant& entrant : entrants) entrant.times.push_back(entrant.timer().seconds.value);
-    const Entrant& leader =
-        *std::ranges::min_element(entrants, {}, [](const Entrant& e) { return median(e.times); });
+    for (Trial& trial : trials) trial.times.push_back(trial.timer().seconds.value);
+    const Trial& leader =
+        *std::ranges::min_element(trials, {}, [](const Trial& t) { return median(t.times); });
     const Seconds spent = now() - start;
     const bool settled = round >= fewest_trial_rounds;
-    if (entrants.size() == 1 || round == most_trial_rounds || spent >= plan.rule.patience ||
+    if (trials.size() == 1 || round == most_trial_rounds || spent >= plan.rule.patience ||
         (settled && spent >= plan.rule.budget)) {
       return *leader.variant;
     }
     if (!settled) continue;
     const double cut = trial_margin * median(leader.times);
-    std::erase_if(entrants, [cut](const Entrant& e) { return std::ranges::min(e.times) > cut; });
+    std::erase_if(trials, [cut](const Trial& t) { return std::ranges::min(t.times) > cut; });
   }
 }
 
@@ -179,10 +191,15 @@ std::vector<Series> Sampler::race(std::span<const Launch> launches, const Sampli
   if (launches.empty()) return {};
   std::vector<Timer> timers;
   for (const Launch& launch : launches) {
-    timers.push_back(timer_for(launch, plan.timing, plan.restore));
+    timers.push_back(timer_for(launch, plan, head_start_for(plan.timing)));
   }
-  return plan.timing == Timing::sustained ? alternate_blocks(timers, plan, first)
-                                          : interleave(timers, plan.rule);
+  std::vector<Series> series = plan.timing == Timing::sustained
+                                   ? alternate_blocks(timers, plan, first)
+                                   : interleave(timers, plan.rule);
+  for (std::size_t i = 0; i < series.size() && plan.looks_for_host_waits; ++i) {
+    look_for_host_waits(launches[i], plan, series[i]);
+  }
+  return series;
 }
 
 void Sampler::cool_down() {
@@ -191,13 +208,13 @@ void Sampler::cool_down() {
 }
 
 Series Sampler::bursts(const Launch& launch) {
-  const Timer timer = timer_for(launch, Timing::cold);
   settled_until_ = {};
   Series series;
   while (series.samples.size() < StoppingRule::fewest) {
     wall_.wait(rest_before_burst);
-    series.samples.push_back(timer());
+    series.samples.push_back(take(launch, {.is_cold = true}, {}));
   }
+  look_for_host_waits(launch, {}, series);
   return series;
 }
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -22,13 +23,15 @@ struct WallClock {
 struct SamplingPlan {
   Timing timing = Timing::cold;
   StoppingRule rule{};
-  int blocks = 2;      ///< Sustained timing: how many each contender gets.
+  int blocks = 2;      ///< Sustained timing: how many each candidate gets.
   Seconds block{1.0};  ///< Shorter blocks would leave rivals sharing one clock.
   /// Called before each cold sample, ahead of the eviction and untimed, so that a kernel that works
   /// in place meets the same inputs each time.
   std::function<void()> restore{};
+  /// Off for probes, since the host's part of a pageable copy belongs to its rate.
+  bool looks_for_host_waits = true;
 
-  /// Gives each contender this long, however precise its median looks before then.
+  /// Gives each candidate this long, however precise its median looks before then.
   void set_budget(Seconds time);
 };
 
@@ -38,6 +41,10 @@ SamplingPlan default_plan(DeviceKind kind, Timing timing);
 struct Series {
   std::vector<Sample> samples{};
   PowerState power{};  ///< Sustained timing: at the end of the last block.
+  // As Result has them.
+  bool host_bound = false;
+  std::optional<Seconds> host_seconds{};
+  std::optional<Seconds> gpu_seconds{};
 
   std::vector<Seconds> times() const;
   std::vector<Hertz> clocks() const;  ///< Empty unless every sample has one.
@@ -70,10 +77,16 @@ class Sampler {
  private:
   using Timer = std::function<Sample()>;
 
-  Timer timer_for(const Launch& launch, Timing timing, const std::function<void()>& restore = {});
+  Sample take(const Launch& launch, const SampleBatch& batch, const SamplingPlan& plan);
+  /// `launch` and `plan` must outlive it.
+  Timer timer_for(const Launch& launch, const SamplingPlan& plan, Seconds head_start);
   std::vector<Series> interleave(std::span<const Timer> timers, const StoppingRule& rule);
   std::vector<Series> alternate_blocks(std::span<const Timer> timers, const SamplingPlan& plan,
                                        std::size_t first);
+
+  // In host_waits.cpp.
+  void look_for_host_waits(const Launch& launch, const SamplingPlan& plan, Series& series);
+  Series queued_ahead(const Launch& launch, const SamplingPlan& plan, const Series& series);
 
   Device& device_;
   WallClock wall_;

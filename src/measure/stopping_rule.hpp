@@ -7,7 +7,7 @@
 
 namespace headroom {
 
-/// Says when a contender has enough samples. It sees only numbers.
+/// Says when a candidate has enough samples. It sees only numbers.
 ///
 /// Cheap launches stop when the median is precise, costlier ones when `budget` is spent, and
 /// very slow ones when `patience` is.

@@ -21,7 +21,7 @@ struct BenchRequest {
   std::optional<DType> accumulate{};
   std::vector<Layout> layouts{};
   std::optional<Timing> timing{};
-  std::optional<Seconds> budget{};  ///< For each contender of each problem.
+  std::optional<Seconds> budget{};  ///< For each candidate of each problem.
   std::vector<std::string> impls{};
   bool force_mma_sync = false;
 

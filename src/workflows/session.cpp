@@ -11,9 +11,8 @@
 #include "headroom/error.hpp"
 #include "measure/ceilings.hpp"
 #include "measure/interrupt.hpp"
-#include "model/format.hpp"
+#include "measure/stale_ceilings.hpp"
 #include "model/text.hpp"
-#include "model/work.hpp"
 #include "report/labels.hpp"
 #include "workflows/new_run.hpp"
 
@@ -26,12 +25,13 @@ constexpr double checkpoints_share = 0.02;
 
 constexpr std::size_t most_refusals_noted = 10;
 
-// Devices check too, but only this is in floating point, where no product of sizes overflows.
-void require_fit(const Problem& problem, Bytes free) {
-  const Bytes needed = work_of(problem).value_or(Work{}).bytes();
-  if (needed <= free) return;
-  throw InputError(fmt::format("it needs {} of memory, but {} is free; choose a smaller size",
-                               to_text(needed), to_text(free)));
+// Probing takes some seconds, so by now the other process has been stopped, or many are queueing.
+constexpr Seconds longest_wait_for_turn{30.0};
+
+void copy_ceilings(const DeviceRecord& from, DeviceRecord& to) {
+  to.ceilings = from.ceilings;
+  to.probes = from.probes;
+  to.ceilings_date = from.ceilings_date;
 }
 
 }  // namespace
@@ -57,7 +57,7 @@ void Session::note(std::string text) {
 }
 
 void Session::attempt(const std::function<void()>& step) {
-  if (run_.interrupted || failure_) return;
+  if (run_.interrupted) return;
   try {
     step();
   } catch (const Interrupted&) {
@@ -65,38 +65,54 @@ void Session::attempt(const std::function<void()>& step) {
     note("Interrupted: only what had finished is here.");
   } catch (const UnavailableError& error) {
     failure_ = std::current_exception();
+    run_.interrupted = true;
     note(fmt::format("Stopped early: {}", error.what()));
   }
 }
 
 bool Session::load_ceilings() {
   if (options_.refresh || !options_.cache) return false;
-  std::optional<Run> cached = options_.cache->load(device(), run_.version);
-  if (!cached) return false;
-  const bool measured_while_disturbed = !cached->notes.empty();
-  if (measured_while_disturbed && warnings_.empty()) return false;
-  run_.devices.front().ceilings = std::move(cached->devices.front().ceilings);
-  run_.devices.front().probes = std::move(cached->devices.front().probes);
-  note(fmt::format("The ceilings date from {}; {} measures them again.", cached->started,
-                   options_.how_to_refresh));
-  return true;
+  const std::optional<Run> cached = options_.cache->load(device(), run_.version);
+  if (cached) copy_ceilings(cached->devices.front(), run_.devices.front());
+  return cached.has_value();
+}
+
+std::shared_ptr<void> Session::wait_for_turn() {
+  const Seconds deadline = sampler_.now() + longest_wait_for_turn;
+  for (;;) {
+    std::shared_ptr<void> turn = options_.cache->try_turn(device());
+    if (turn || sampler_.now() > deadline) return turn;
+    options_.progress("waiting for another Headroom to measure its ceilings", 0, 1);
+    options_.wall.wait(Seconds{0.05});
+    throw_if_interrupted();
+  }
 }
 
 void Session::measure_and_cache_ceilings() {
-  MeasuredCeilings measured = measure_ceilings(sampler_, options_.progress);
+  const std::shared_ptr<void> turn = options_.cache ? wait_for_turn() : nullptr;
+  if (load_ceilings()) return;  // The process that went first has left them.
+
+  MeasuredCeilings measured = measure_ceilings(sampler_, device().peaks, options_.progress);
   if (measured.probes.empty() && !measured.failures.empty()) {
     throw UnavailableError(measured.failures.front());
   }
-  run_.devices.front().ceilings = std::move(measured.ceilings);
-  run_.devices.front().probes = std::move(measured.probes);
+  has_probed_ = true;
+  DeviceRecord& record = run_.devices.front();
+  record.ceilings = std::move(measured.ceilings);
+  record.probes = std::move(measured.probes);
+  record.ceilings_date = run_.started;
   for (const std::string& failure : measured.failures) note(failure);
+  if (measured.is_disturbed || (options_.cache && !turn)) {
+    record.busy = true;
+    return note(
+        "Other work disturbed the probes, so the ceilings may be low, and were not cached.");
+  }
   if (!options_.cache || !measured.failures.empty()) return;
   try {
     options_.cache->store({.command = "ceilings",
                            .version = run_.version,
                            .started = run_.started,
-                           .devices = run_.devices,
-                           .notes = warnings_});
+                           .devices = run_.devices});
   } catch (const InputError& error) {
     note(fmt::format("The ceilings were not cached: {}", error.what()));
   }
@@ -110,9 +126,23 @@ void Session::need_ceilings() {
   });
 }
 
+void Session::recheck_ceilings(std::span<const Result> rows, std::size_t index) {
+  if (has_probed_ || !options_.recheck) return;
+  const double excess = excess_over_ceilings(rows, index, device());
+  if (excess < clear_excess) return;
+  attempt([&] {
+    const DeviceRecord beaten = device();
+    if (options_.cache) options_.cache->discard(device(), run_.version);
+    measure_and_cache_ceilings();
+    note("A result beat the cached ceilings, so they were measured again.");
+    if (device().busy && excess_over_ceilings(rows, index, device()) > excess) {
+      copy_ceilings(beaten, run_.devices.front());
+    }
+  });
+}
+
 bool Session::add_rows(const Job& job, std::size_t index) {
   try {
-    require_fit(job.problem, free_memory());
     JobOutcome outcome = run_job(sampler_, job, index);
     for (std::string& text : outcome.notes) note(std::move(text));
     for (Result& row : outcome.rows) {
@@ -143,7 +173,7 @@ void Session::checkpoint_if_due() {
 
 void Session::race(std::span<const Job> jobs) {
   const std::size_t earlier_notes = run_.notes.size();
-  for (std::size_t i = 0; i < jobs.size() && !run_.interrupted && !failure_; ++i) {
+  for (std::size_t i = 0; i < jobs.size() && !run_.interrupted; ++i) {
     checkpoint_if_due();
     options_.progress(label_of(jobs[i].problem), i, jobs.size());
     // A set of GEMMs would otherwise start on the low clock that the last one left.
@@ -196,11 +226,16 @@ void Session::test_suspicions(Seconds budget) {
 
 void Session::sweep(std::span<const Job> jobs, Seconds for_experiments) {
   attempt([&] { race(jobs); });
+  recheck_ceilings(run_.results, 0);
   if (for_experiments.value > 0) attempt([&] { test_suspicions(for_experiments); });
 }
 
 Outcome Session::finish() && {
   diagnose(run_);
+  if (!has_probed_ && !device().ceilings_date.empty()) {
+    note(fmt::format("The ceilings date from {}; {} measures them again.", device().ceilings_date,
+                     options_.how_to_refresh));
+  }
   if (refusals_.size() > most_refusals_noted) {
     note(fmt::format("Skipped {} more.", refusals_.size() - most_refusals_noted));
   }

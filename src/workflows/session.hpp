@@ -25,6 +25,7 @@ struct SessionOptions {
   /// Gets the finished rows of a long sweep now and then, in case the process is killed.
   std::function<void(const Run&)> checkpoint{};
   std::string how_to_refresh = "--refresh";
+  bool recheck = true;  ///< Measure the ceilings again if a result clearly beats the cached ones.
 };
 
 /// A run, and the headroom::Error that kept it from being whole, if any. Finished rows are kept.
@@ -45,6 +46,9 @@ class Session {
   /// Takes the ceilings from the cache or the chosen record, or else measures and caches them.
   void need_ceilings();
 
+  /// Measures cached ceilings again if one of the rows of device `index` clearly beats them.
+  void recheck_ceilings(std::span<const Result> rows, std::size_t index);
+
   /// Races each job, then tests the causes that the diagnosis suspects. A job that the device
   /// refuses is skipped and noted; a device that fails ends the sweep.
   void sweep(std::span<const Job> jobs, Seconds for_experiments);
@@ -54,6 +58,7 @@ class Session {
 
  private:
   bool load_ceilings();
+  std::shared_ptr<void> wait_for_turn();
   void measure_and_cache_ceilings();
   void race(std::span<const Job> jobs);
   bool add_rows(const Job& job, std::size_t index);
@@ -69,6 +74,7 @@ class Session {
   Run run_;
   bool came_with_ceilings_ = false;
   bool has_ceilings_ = false;
+  bool has_probed_ = false;
   Seconds next_checkpoint_;
   std::vector<Job> job_of_row_;
   std::vector<std::string> refusals_;

@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <thread>
+
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -75,11 +77,16 @@ TEST_F(Host, ASharedCacheCountsOnce) {
             (CacheSizes{96 * kibibyte, std::nullopt, mebibyte}));
 }
 
-TEST_F(Host, TicksAreSummedOverTheGivenCpus) {
-  write("proc/stat",
-        "cpu  1 9 9 9 9 9 9 9 9 9\ncpu0 9 9 9 9 9 9 9 9 9 9\ncpu1 1 2 3 40 50 6 7 8 1 1\nintr 1");
-  EXPECT_EQ(cpu_ticks({1}, root.path()).idle, 90);
-  EXPECT_EQ(cpu_ticks({1}, root.path()).total, 117);
+TEST(CpuDevice, NoticesThreadsThatTakeItsCores) {
+  const auto device = open_cpu();
+  std::vector<std::jthread> others(4 * allowed_cpus().size());
+  for (std::jthread& other : others) {
+    other = std::jthread([](const std::stop_token& stop) {
+      while (!stop.stop_requested()) {
+      }
+    });
+  }
+  EXPECT_THAT(device->warnings(), testing::ElementsAre(testing::HasSubstr("Other work")));
 }
 
 class CpuBackend : public OnEachTarget {};
@@ -129,11 +136,11 @@ TEST_P(CpuBackend, ContendersPassTheCheckThatDoingNothingFails) {
            {.op = Op::fma, .dtype = DType::f64, .shape = {19, 29, 3}}}) {
     SCOPED_TRACE(name_of(problem.op));
     const Race race = prepare_race(problem, gibibyte);
-    EXPECT_FALSE(race.contenders.empty() && race.notes.empty());
-    for (const Contender& contender : race.contenders) {
-      if (!contender.verify) continue;
-      EXPECT_TRUE(contender.verify(contender.variants.front().launch).passed) << contender.impl;
-      EXPECT_FALSE(contender.verify([] {}).passed);
+    EXPECT_FALSE(race.candidates.empty() && race.notes.empty());
+    for (const Race::Candidate& candidate : race.candidates) {
+      if (!candidate.verify) continue;
+      EXPECT_TRUE(candidate.verify(candidate.variants.front().launch).passed) << candidate.impl;
+      EXPECT_FALSE(candidate.verify([] {}).passed);
     }
   }
 }
@@ -166,8 +173,8 @@ TEST(CpuProbes, EachCacheProbeFitsItsLevelAndOutgrowsTheOneBelow) {
 TEST(CpuDevice, TimesTheLaunchesThatItIsAskedFor) {
   const auto device = open_cpu();
   int launches = 0;
-  EXPECT_GT(device->time_back_to_back([&] { ++launches; }, 1000).seconds, Seconds{});
-  device->time_cold([&] { ++launches; });
+  EXPECT_GT(device->time([&] { ++launches; }, {.launches = 1000}).seconds, Seconds{});
+  device->time([&] { ++launches; }, {.is_cold = true});
   EXPECT_EQ(launches, 1001);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <string>
 #include <utility>
@@ -20,6 +21,9 @@ class FakeDevice final : public Device {
   std::vector<std::string> warning_list;
   Bytes free = 80 * gibibyte;
   std::function<Hertz()> clock = [] { return Hertz{2e9}; };
+  std::function<double()> share_of_others = [] { return 0.0; };
+  Seconds host_time{};  ///< To queue any launch.
+  bool blocks = false;  ///< Every launch waits for the GPU.
 
   Seconds now{};
   std::string timed;  ///< The first letter of each timed launch's name, in order.
@@ -42,33 +46,39 @@ class FakeDevice final : public Device {
   DeviceRecord describe() const override {
     return {.name = "Fake", .kind = kind, .uuid = "1", .driver = "580"};
   }
-  std::vector<std::string> warnings() const override { return warning_list; }
+  std::vector<std::string> warnings() override { return warning_list; }
+  double share_taken_by_others() override { return share_of_others(); }
   Bytes free_memory() const override { return free; }
   std::vector<Probe> probes() override { return probe_list; }
   Race prepare(const Problem& problem, const RaceOptions&) override { return make_race(problem); }
-
-  Sample time_cold(const Launch& launch) override {
-    now += eviction;
-    return time(launch, 1);
+  Race::Candidate yardstick(const Work& work) override {
+    return {impl::read, work, {variant("read", work.bytes().value / 3e12)}};
   }
-  Sample time_back_to_back(const Launch& launch, std::int64_t count) override {
-    batch_sizes.push_back(count);
-    return time(launch, count);
+
+  Sample time(const Launch& launch, const SampleBatch& batch) override {
+    if (batch.is_cold) now += eviction;
+    if (!batch.is_cold) batch_sizes.push_back(batch.launches);
+    launch();
+    timed += last_name_.front();
+    const auto count = static_cast<double>(batch.launches);
+    Sample sample{last_time_, clock(), host_time,
+                  std::max(host_time - batch.head_start / count, Seconds{})};
+    if (blocks) {
+      sample.seconds = sample.overrun = last_time_ + host_time;
+      sample.host = batch.head_start + sample.seconds;
+    } else if (sample.overrun > Seconds{}) {
+      sample.seconds = std::max(last_time_, sample.overrun + last_time_ / count);
+    }
+    now += sample.seconds * count;
+    return sample;
   }
   std::optional<TracedKernel> trace(const Launch& launch) override {
     launch();
-    return TracedKernel{"traced " + last_name_, {.grid = {132, 1, 1}}};
+    return TracedKernel{"traced " + last_name_, {.grid = {132, 1, 1}}, last_time_};
   }
   PowerState power_state() const override { return {.power = Watts{700}}; }
 
  private:
-  Sample time(const Launch& launch, std::int64_t count) {
-    launch();
-    timed += last_name_.front();
-    now += last_time_ * static_cast<double>(count);
-    return {last_time_, clock()};
-  }
-
   std::string last_name_;
   Seconds last_time_{};
 };

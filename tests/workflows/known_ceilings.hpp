@@ -18,6 +18,7 @@ class KnownCeilings {
     Run run = new_run("ceilings");
     run.devices.push_back(choose_device(device).record);
     run.devices.front().ceilings = ceilings;
+    run.devices.front().ceilings_date = run.started;
     run.devices.front().probes = {{.ceiling = "dram_read", .value = 1}};
     CeilingsCache::of_user()->store(run);
   }

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cmath>
+#include <future>
 #include <thread>
 
 #include "headroom/headroom.hpp"
@@ -121,6 +122,20 @@ TEST_F(Library, WhatACallableThrowsPassesThroughAndLeavesNoTrace) {
   }
   EXPECT_EQ(omp_get_max_threads(), 1000);
   omp_set_num_threads(threads);
+}
+
+TEST_F(Library, EveryEntryPointWorksOnANewThread) {
+  const auto on_new_thread = [](const auto& call) {
+    return std::async(std::launch::async, call).get();
+  };
+  const auto lone = [] { return measure(a_millisecond, some_reads, {.timing = Timing::hot}); };
+  EXPECT_GE(on_new_thread(lone).results.at(0).seconds.value, 1e-3);
+  const auto several = [] {
+    return measure({{"a", nothing}, {"b", nothing}}, some_reads, {.timing = Timing::hot});
+  };
+  EXPECT_THAT(on_new_thread(several).results, ElementsAre(named("a"), named("b")));
+  const headroom::Run probed = on_new_thread([] { return measure_ceilings(DeviceKind::cpu); });
+  EXPECT_EQ(probed.devices.at(0).ceilings.bandwidth.at(DataPath::dram_read), read_ceiling);
 }
 
 TEST_F(Library, CeilingsOutliveTheirCache) {

@@ -26,7 +26,8 @@ class Sweep : public testing::Test {
     auto owned = std::make_unique<FakeDevice>();
     FakeDevice& device = *owned;
     device.warning_list = warnings;
-    device.probe_list = {steady_probe(device, MathUnit::tensor_fp16, 8e11, 1e-3),
+    device.share_of_others = [this] { return share_of_others; };
+    device.probe_list = {steady_probe(device, MathUnit::tensor_fp16, tensor_rate * 1e-3, 1e-3),
                          steady_probe(device, DataPath::dram_read, 3e9, 1e-3),
                          steady_probe(device, DataPath::dram_copy, 3e9, 1e-3)};
     device.make_race = [&](const Problem& problem) {
@@ -41,6 +42,7 @@ class Sweep : public testing::Test {
     probes_run = 0;
     const auto count_probes = [this](std::string_view step, std::size_t, std::size_t) {
       if (step.starts_with("ceiling")) ++probes_run;
+      if (step.starts_with("waiting")) while_waiting();
     };
     Session session("bench", {std::move(owned), record},
                     {CeilingsCache(cache_folder), refresh, count_probes, device.wall(),
@@ -52,6 +54,10 @@ class Sweep : public testing::Test {
     for (Job& job : jobs) job.set = set;
     session.sweep(jobs, Seconds{5});
     return std::move(session).finish();
+  }
+
+  static double tensor_ceiling(const Outcome& outcome) {
+    return outcome.run.devices.at(0).ceilings.math.at(MathUnit::tensor_fp16).rate.value;
   }
 
   static auto rethrowing(const Outcome& outcome) {
@@ -68,6 +74,9 @@ class Sweep : public testing::Test {
   std::vector<headroom::Run> checkpoints;
   std::string set;
   std::string warned;
+  std::function<void()> while_waiting = [] {};
+  double share_of_others = 0;
+  double tensor_rate = 8e14;
   bool refresh = false;
   int probes_run = 0;
 };
@@ -82,12 +91,57 @@ TEST_F(Sweep, MeasuresTheCeilingsOnceUntilRefreshed) {
   EXPECT_EQ(probes_run, 3);
 }
 
-TEST_F(Sweep, DoesNotKeepCeilingsFromABusyDeviceOnceItIsQuiet) {
+TEST_F(Sweep, PassesOnTheDevicesWarnings) {
   warnings = {"in use"};
   EXPECT_THAT(sweep({4096}).run.notes, Contains("in use"));
   EXPECT_EQ(warned, "in use");
-  warnings.clear();
+}
+
+TEST_F(Sweep, NeverCachesDisturbedProbes) {
+  share_of_others = 0.5;
+  for (int run = 0; run < 2; ++run) {
+    const Outcome outcome = sweep({4096});
+    EXPECT_EQ(probes_run, 3);
+    EXPECT_TRUE(outcome.run.devices[0].busy);
+    EXPECT_THAT(outcome.run.notes, Contains(HasSubstr("not cached")));
+  }
+}
+
+TEST_F(Sweep, MeasuresAgainWhenAResultBeatsTheCachedCeilings) {
+  tensor_rate = 8e13;
   sweep({4096});
+  EXPECT_EQ(probes_run, 3) << "fresh ceilings are not measured twice";
+  tensor_rate = 8e14;
+  const Outcome healed = sweep({4096});
+  EXPECT_DOUBLE_EQ(tensor_ceiling(healed), 8e14);
+  EXPECT_NEAR(healed.run.results.at(0).fraction_of_limit.value(), 7.5 / 8, 0.01);
+  EXPECT_THAT(healed.run.notes, Not(Contains(HasSubstr("date from"))));
+
+  const Outcome next = sweep({4096});
+  EXPECT_EQ(probes_run, 0);
+  EXPECT_DOUBLE_EQ(tensor_ceiling(next), 8e14);
+  EXPECT_THAT(next.run.notes, Contains(HasSubstr("date from")));
+}
+
+TEST_F(Sweep, KeepsBeatenCeilingsOverWorseOnesButDropsThemFromTheCache) {
+  tensor_rate = 4e14;
+  sweep({4096});
+  tensor_rate = 1e14;
+  share_of_others = 0.5;
+  EXPECT_DOUBLE_EQ(tensor_ceiling(sweep({4096})), 4e14);
+  EXPECT_DOUBLE_EQ(tensor_ceiling(sweep({4096})), 1e14);
+}
+
+TEST_F(Sweep, WaitsWhileAnotherProcessProbesButNotForEver) {
+  auto others_turn = CeilingsCache(cache_folder).try_turn(FakeDevice().describe());
+  EXPECT_THAT(sweep({4096}).run.notes, Contains(HasSubstr("not cached")));
+
+  while_waiting = [&] {
+    EXPECT_EQ(probes_run, 0);
+    others_turn.reset();
+  };
+  EXPECT_FALSE(sweep({4096}).run.devices[0].busy);
+  EXPECT_FALSE(others_turn);
   EXPECT_EQ(probes_run, 3);
 }
 
@@ -124,6 +178,7 @@ TEST_F(Sweep, KeepsFinishedRowsWhenTheDeviceFails) {
   };
   const Outcome outcome = sweep({1024, 2048, 4096});
   EXPECT_EQ(outcome.run.results.size(), 1U);
+  EXPECT_TRUE(outcome.run.interrupted);
   EXPECT_THROW(rethrowing(outcome)(), UnavailableError);
 }
 

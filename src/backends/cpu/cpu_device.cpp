@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <thread>
 #include <utility>
 
 #include "backends/backends.hpp"
@@ -13,6 +12,8 @@
 #include "backends/cpu/probes.hpp"
 #include "backends/cpu/races.hpp"
 #include "backends/cpu/yardsticks.hpp"
+#include "model/format.hpp"
+#include "model/statistics.hpp"
 
 namespace headroom {
 namespace cpu {
@@ -34,15 +35,25 @@ Spec read_spec(int threads) {
           .simd = simd_target()};
 }
 
-std::vector<std::string> warn_if_busy(int threads) {
-  const std::vector<int> cpus = allowed_cpus();
-  const CpuTicks before = cpu_ticks(cpus);
-  std::this_thread::sleep_for(std::chrono::milliseconds(100));  // Ten ticks.
-  const CpuTicks after = cpu_ticks(cpus);
-  const double idle_share = (after.idle - before.idle) / (after.total - before.total);
-  if (!(idle_share * static_cast<double>(cpus.size()) < 0.7 * threads)) return {};
-  return {fmt::format("Other work keeps the CPUs {:.0f}% busy, so these figures will be low.",
-                      100 * (1 - idle_share))};
+/// A thread that loses its core, to another thread, a quota or a hypervisor, sees the time jump.
+/// The worst hit holds up its whole team.
+double watch_for_pauses() {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::milliseconds watch{15};  // Several of the scheduler's time slices.
+  constexpr std::chrono::microseconds shortest_pause{100};
+  const Clock::time_point began = Clock::now();
+  double worst = 0;
+#pragma omp parallel reduction(max : worst)
+  {
+    std::chrono::duration<double> paused{};
+    Clock::time_point now = began;
+    while (now - began < watch) {
+      const Clock::time_point before = std::exchange(now, Clock::now());
+      if (now - before >= shortest_pause) paused += now - before;
+    }
+    worst = paused / (now - began);
+  }
+  return worst;
 }
 
 Sample time_launches(const Launch& launch, std::int64_t count) {
@@ -62,40 +73,59 @@ class CpuDevice final : public Device {
   DeviceRecord describe() const override {
     return {.name = processor_name(), .kind = DeviceKind::cpu, .spec = spec_};
   }
-  std::vector<std::string> warnings() const override { return warn_if_busy(threads_); }
+  std::vector<std::string> warnings() override {
+    // The other commands of a pipeline start at the same moment, and are soon done.
+    const double taken =
+        median({share_taken_by_others(), share_taken_by_others(), share_taken_by_others(),
+                share_taken_by_others(), share_taken_by_others()});
+    if (taken <= noticeable_share) return {};
+    return {fmt::format("Other work takes {} of a core's time, so these figures will be low.",
+                        percent(taken))};
+  }
+  double share_taken_by_others() override {
+    give_cores_to_openmp();
+    return watch_for_pauses();
+  }
   Bytes free_memory() const override {
     const Bytes for_eviction = evict_ ? Bytes{} : beyond_caches(spec_);
     return std::max(available_memory() - for_eviction, Bytes{});
   }
 
   std::vector<Probe> probes() override { return make_probes(spec_, free_memory()); }
-  Race prepare(const Problem& problem, const RaceOptions& options) override {
-    return prepare_race(problem, free_memory(), options);
+  Race prepare(const Problem& problem, const RaceOptions& /*options*/) override {
+    return prepare_race(problem, free_memory());
+  }
+  Race::Candidate yardstick(const Work& work) override {
+    const bool is_copy = work.read == work.written;
+    const Buffer source(static_cast<std::int64_t>((is_copy ? work.read : work.bytes()).value));
+    source.fill(Fill::random, DType::u8, 0);
+    return is_copy ? copy_yardstick(Buffer(source.bytes()), source, work)
+                   : read_yardstick(source, work);
   }
 
-  Sample time_cold(const Launch& launch) override {
-    if (!evict_) {
-      const Buffer other_data(static_cast<std::int64_t>(beyond_caches(spec_).value));
-      evict_ = read_launch(other_data, threads_, 1);
-    }
-    give_cores_to_openmp();
-    evict_();
-    return time_back_to_back(launch, 1);
-  }
-
-  Sample time_back_to_back(const Launch& launch, std::int64_t count) override {
+  Sample time(const Launch& launch, const SampleBatch& batch) override {
+    if (batch.is_cold) evict();
     if (launch.target<OpenBlasLaunch>() != nullptr) {
       give_cores_to_openblas();
     } else {
       give_cores_to_openmp();
     }
-    return time_launches(launch, count);
+    return time_launches(launch, batch.launches);
   }
 
   std::optional<TracedKernel> trace(const Launch& /*launch*/) override { return std::nullopt; }
   PowerState power_state() const override { return {}; }
 
  private:
+  void evict() {
+    if (!evict_) {
+      const Buffer other_data(static_cast<std::int64_t>(beyond_caches(spec_).value));
+      evict_ = read_launch(other_data, threads_, 1);
+    }
+    give_cores_to_openmp();
+    evict_();
+  }
+
   void give_cores_to_openblas() {
     omp_pause_resource_all(omp_pause_soft);
     OpenBlas::instance().wake_threads();

@@ -8,7 +8,6 @@
 #include <cstdlib>
 #include <fstream>
 #include <map>
-#include <sstream>
 
 namespace headroom::cpu {
 namespace {
@@ -102,24 +101,6 @@ std::optional<double> cpu_quota(const std::string& root) {
     apply(number_in(folder + "/cpu.cfs_quota_us"), number_in(folder + "/cpu.cfs_period_us"));
   }
   return least;
-}
-
-CpuTicks cpu_ticks(const std::vector<int>& cpus, const std::string& root) {
-  CpuTicks sum;
-  std::ifstream file(root + "/proc/stat");
-  for (std::string line; std::getline(file, line) && line.starts_with("cpu");) {
-    std::istringstream fields(line.substr(3));
-    int cpu = 0;
-    if (fields.peek() == ' ' || !(fields >> cpu) || std::ranges::count(cpus, cpu) == 0) continue;
-    // user, nice, system, idle, iowait, irq, softirq, steal. Later fields repeat parts of these.
-    std::array<double, 8> ticks{};
-    for (double& count : ticks) {
-      fields >> count;
-      sum.total += count;
-    }
-    sum.idle += ticks[3] + ticks[4];
-  }
-  return sum;
 }
 
 Bytes available_memory(const std::string& root) {

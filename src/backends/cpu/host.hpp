@@ -32,13 +32,6 @@ class OnAllAllowedCpus {
 /// The CPUs' worth of time that the process's control groups allow, if they set a limit.
 std::optional<double> cpu_quota(const std::string& root = "");
 
-/// Clock ticks since the machine started, summed over some CPUs.
-struct CpuTicks {
-  double idle = 0;
-  double total = 0;
-};
-CpuTicks cpu_ticks(const std::vector<int>& cpus, const std::string& root = "");
-
 /// What can be allocated without swapping or passing a control group's limit.
 Bytes available_memory(const std::string& root = "");
 

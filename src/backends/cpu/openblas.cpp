@@ -28,7 +28,7 @@ SharedLibrary load_with_best_settings() {
   if (target == "AVX2") setenv("OPENBLAS_CORETYPE", __builtin_cpu_is("amd") ? "Zen" : "Haswell", 0);
 #endif
   // Idle threads spin for 2^21 cycles, about a millisecond: across back-to-back calls, but not
-  // into the next contender's turn.
+  // into the next candidate's turn.
   setenv("OPENBLAS_THREAD_TIMEOUT", "21", 0);
   return {{"libopenblas.so.0", "libopenblas.so"}, "install libopenblas0"};
 }

@@ -51,23 +51,22 @@ Verify verifier(const Arrays& arrays, Check check) {
   };
 }
 
-Contender our_contender(const Problem& problem, Launch launch, Verify verify) {
+Race::Candidate our_candidate(const Problem& problem, Launch launch, Verify verify) {
   const std::string kernel = fmt::format("cpu::{} {}", name_of(problem.op), simd_target());
   return {impl::ours, *work_of(problem), {{kernel, std::move(launch)}}, std::move(verify)};
 }
 
 /// The race goes on without OpenBLAS if it is missing or cannot take the shape.
 template <class MakeLaunch>
-void add_openblas(Race& race, const Problem& problem, const RaceOptions& options,
-                  const Verify& verify, MakeLaunch make_launch) {
-  if (!options.with_vendor) return;
+void add_openblas(Race& race, const Problem& problem, const Verify& verify,
+                  MakeLaunch make_launch) {
   if (std::ranges::max(problem.shape) > std::numeric_limits<int>::max()) {
     race.notes.emplace_back("OpenBLAS is left out: it takes only sizes below 2^31");
     return;
   }
   try {
     const OpenBlas& library = OpenBlas::instance();
-    race.contenders.push_back({impl::openblas,
+    race.candidates.push_back({impl::openblas,
                                *work_of(problem),
                                {{library.description(), make_launch(library)}},
                                verify});
@@ -77,7 +76,7 @@ void add_openblas(Race& race, const Problem& problem, const RaceOptions& options
 }
 
 template <class T>
-Race gemv_race(const Problem& problem, const RaceOptions& options) {
+Race gemv_race(const Problem& problem) {
   const Rows rows{problem.shape[0]};
   const Cols cols{problem.shape[1]};
   const bool is_transposed = problem.layout == Layout::t;
@@ -89,16 +88,15 @@ Race gemv_race(const Problem& problem, const RaceOptions& options) {
   const VectorView y(arrays.parts[2].data<T>(), outputs);
 
   const Verify verify = verifier(arrays, [=] { return check_gemv(a, x.data, y.data); });
-  Race race{{our_contender(problem, [=, kept = arrays.whole] { gemv(1, a, x, 0, y); }, verify)}};
-  add_openblas(race, problem, options, verify,
+  Race race{{our_candidate(problem, [=, kept = arrays.whole] { gemv(1, a, x, 0, y); }, verify)}};
+  add_openblas(race, problem, verify,
                [&](const OpenBlas& blas) { return blas.gemv(a, x.data, y.data, arrays.whole); });
-  race.contenders.push_back(
-      {impl::read, Work{.read = work_of(problem)->bytes()}, read_variants(*arrays.whole)});
+  race.candidates.push_back(read_yardstick(*arrays.whole, *work_of(problem)));
   return race;
 }
 
 template <class T>
-Race transpose_race(const Problem& problem, const RaceOptions& options) {
+Race transpose_race(const Problem& problem) {
   const std::int64_t rows = problem.shape[0];
   const std::int64_t cols = problem.shape[1];
   const Arrays arrays = allocate(problem, {rows * cols, rows * cols});
@@ -107,15 +105,14 @@ Race transpose_race(const Problem& problem, const RaceOptions& options) {
 
   const Verify verify = verifier(arrays, [=] { return check_transpose(input, output.data); });
   Race race{
-      {our_contender(problem, [=, kept = arrays.whole] { transpose(input, output); }, verify)}};
+      {our_candidate(problem, [=, kept = arrays.whole] { transpose(input, output); }, verify)}};
   if constexpr (std::is_floating_point_v<T>) {
-    add_openblas(race, problem, options, verify,
+    add_openblas(race, problem, verify,
                  [&](const OpenBlas& blas) { return blas.transpose(input, output, arrays.whole); });
   } else {
     race.notes.push_back(fmt::format("OpenBLAS has no {} transpose", name_of(*problem.dtype)));
   }
-  race.contenders.push_back(
-      {impl::copy, *work_of(problem), copy_variants(arrays.parts[1], arrays.parts[0])});
+  race.candidates.push_back(copy_yardstick(arrays.parts[1], arrays.parts[0], *work_of(problem)));
   return race;
 }
 
@@ -126,7 +123,7 @@ Operand<T> operand(const Buffer& buffer, std::int64_t rows, std::int64_t cols, b
 }
 
 template <class T>
-Race gemm_race(const Problem& problem, const RaceOptions& options) {
+Race gemm_race(const Problem& problem) {
   const std::int64_t m = problem.shape[0];
   const std::int64_t n = problem.shape[1];
   const std::int64_t k = problem.shape[2];
@@ -136,7 +133,7 @@ Race gemm_race(const Problem& problem, const RaceOptions& options) {
   const Operand<T> b = operand<T>(arrays.parts[1], k, n, layout.back() == 't');
   const MatrixView c(arrays.parts[2].data<T>(), Rows{m}, Cols{n});
   Race race;
-  add_openblas(race, problem, options, verifier(arrays, [=] { return check_gemm<T>(a, b, c); }),
+  add_openblas(race, problem, verifier(arrays, [=] { return check_gemm<T>(a, b, c); }),
                [&](const OpenBlas& blas) { return blas.gemm(a, b, c, arrays.whole); });
   return race;
 }
@@ -162,20 +159,20 @@ Race fma_race(const Problem& problem) {
                    MatrixView(output + first * chains, Rows{chains}, width), steps);
         });
   };
-  return {{our_contender(problem, launch, verifier(arrays, [=] {
+  return {{our_candidate(problem, launch, verifier(arrays, [=] {
                            return check_fma(input, output, lanes * chains, steps);
                          }))}};
 }
 
 template <class T>
-Race floating_point_race(const Problem& problem, const RaceOptions& options) {
+Race floating_point_race(const Problem& problem) {
   switch (problem.op) {
     case Op::gemv:
-      return gemv_race<T>(problem, options);
+      return gemv_race<T>(problem);
     case Op::transpose:
-      return transpose_race<T>(problem, options);
+      return transpose_race<T>(problem);
     case Op::gemm:
-      return gemm_race<T>(problem, options);
+      return gemm_race<T>(problem);
     default:
       return fma_race<T>(problem);
   }
@@ -183,7 +180,7 @@ Race floating_point_race(const Problem& problem, const RaceOptions& options) {
 
 }  // namespace
 
-Race prepare_race(const Problem& problem, Bytes free_memory, const RaceOptions& options) {
+Race prepare_race(const Problem& problem, Bytes free_memory) {
   const std::optional<Work> work = work_of(problem);
   if (!work || problem.op == Op::copy || std::ranges::min(problem.shape) < 1) {
     throw InputError("the CPU runs gemv, transpose, gemm and fma, given a type and sizes above 0");
@@ -195,14 +192,14 @@ Race prepare_race(const Problem& problem, Bytes free_memory, const RaceOptions& 
                                  to_text(problem.shape), to_text(work->bytes()),
                                  to_text(free_memory)));
   }
-  if (type == DType::f32) return floating_point_race<float>(problem, options);
-  if (type == DType::f64) return floating_point_race<double>(problem, options);
+  if (type == DType::f32) return floating_point_race<float>(problem);
+  if (type == DType::f64) return floating_point_race<double>(problem);
   if (problem.op != Op::transpose) {
     throw InputError(fmt::format("the CPU has no {}; use --dtype f32 or f64", name));
   }
-  if (size_of(type) == 1) return transpose_race<std::uint8_t>(problem, options);
-  if (size_of(type) == 2) return transpose_race<std::uint16_t>(problem, options);
-  return transpose_race<std::uint32_t>(problem, options);
+  if (size_of(type) == 1) return transpose_race<std::uint8_t>(problem);
+  if (size_of(type) == 2) return transpose_race<std::uint16_t>(problem);
+  return transpose_race<std::uint32_t>(problem);
 }
 
 }  // namespace headroom::cpu

@@ -5,6 +5,6 @@
 namespace headroom::cpu {
 
 /// See Device::prepare.
-Race prepare_race(const Problem& problem, Bytes free_memory, const RaceOptions& options = {});
+Race prepare_race(const Problem& problem, Bytes free_memory);
 
 }  // namespace headroom::cpu

@@ -19,4 +19,13 @@ std::vector<Variant> write_variants(const Buffer& target);
 /// `memcpy` is one of them, so that the copy is never slower than it.
 std::vector<Variant> copy_variants(const Buffer& target, const Buffer& source);
 
+/// The rows that stand beside a kernel which does `work`. The read's source holds all its bytes.
+inline Race::Candidate read_yardstick(const Buffer& source, const Work& work) {
+  return {impl::read, {.read = work.bytes()}, read_variants(source)};
+}
+inline Race::Candidate copy_yardstick(const Buffer& target, const Buffer& source,
+                                      const Work& work) {
+  return {impl::copy, work, copy_variants(target, source)};
+}
+
 }  // namespace headroom::cpu

@@ -4,6 +4,7 @@
 namespace headroom::cuda {
 
 inline constexpr int ampere_capability = 80;
+inline constexpr int ada_capability = 89;
 inline constexpr int hopper_capability = 90;
 
 }  // namespace headroom::cuda

@@ -13,6 +13,7 @@
 #include "backends/cuda/races/races.hpp"
 #include "backends/cuda/timer.hpp"
 #include "backends/cuda/tracer.hpp"
+#include "backends/cuda/yardsticks.hpp"
 #include "kernels/cuda_error.hpp"
 #include "model/format.hpp"
 #include "model/gpu_uuid.hpp"
@@ -25,8 +26,6 @@ namespace {
 using kernels::check_cuda;
 
 constexpr Capability oldest_capability{7, 5};
-// A desktop that is merely being drawn takes less.
-constexpr double noticeable_share = 0.2;
 
 std::string version_text(int version) {
   return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
@@ -91,7 +90,7 @@ unsigned count_other_processes(int ordinal, const std::optional<Nvml>& nvml) {
 
 std::shared_ptr<CUstream_st> open_stream(const DeviceRecord& gpu, unsigned flags) {
   check_cuda(cudaSetDevice(*gpu.ordinal), "open the GPU");
-  if (!build_runs_on_current_device()) {
+  if (compiled_capability() == 0) {
     throw UnavailableError(
         fmt::format("this build has no code for {}; build again with CMAKE_CUDA_ARCHITECTURES={}{}",
                     gpu.name, gpu.spec.capability->major, gpu.spec.capability->minor));
@@ -116,10 +115,14 @@ class CudaDevice final : public Device {
 
   DeviceRecord describe() const override { return record_; }
 
-  std::vector<std::string> warnings() const override {
-    // In a container NVML may list no process at all, so the GPU is asked as well.
+  double share_taken_by_others() override {
     make_current();
-    const double taken = share_taken_by_others(stream_.get());
+    return cuda::share_taken_by_others(stream_.get());
+  }
+
+  std::vector<std::string> warnings() override {
+    // In a container NVML may list no process at all, so the GPU is asked as well.
+    const double taken = share_taken_by_others();
     const bool is_contended = taken > noticeable_share;
     if (other_processes_ == 0 && !is_contended) return {};
     return {fmt::format(
@@ -143,11 +146,11 @@ class CudaDevice final : public Device {
     make_current();
     switch (problem.op) {
       case Op::gemv:
-        return gemv_race(problem, track(options));
+        return gemv_race(problem, context());
       case Op::transpose:
-        return transpose_race(problem, track(options));
+        return transpose_race(problem, context());
       case Op::gemm:
-        return gemm_race(problem, options, track(options));
+        return gemm_race(problem, options, context());
       case Op::fma:
         return fma_race(problem, stream_.get());
       default:
@@ -156,14 +159,14 @@ class CudaDevice final : public Device {
     }
   }
 
-  Sample time_cold(const Launch& launch) override {
+  Race::Candidate yardstick(const Work& work) override {
     make_current();
-    return timer_.cold(launch);
+    return yardstick_with_buffers(work, stream_.get());
   }
 
-  Sample time_back_to_back(const Launch& launch, std::int64_t count) override {
+  Sample time(const Launch& launch, const SampleBatch& batch) override {
     make_current();
-    return timer_.back_to_back(launch, count);
+    return timer_.time(launch, batch);
   }
 
   std::optional<TracedKernel> trace(const Launch& launch) override {
@@ -177,17 +180,15 @@ class CudaDevice final : public Device {
   void make_current() const { check_cuda(cudaSetDevice(ordinal_), "select the GPU"); }
 
   /// cuBLAS is slow to load, so it waits for the first race that wants it.
-  Track track(const RaceOptions& options) {
-    if (!options.with_vendor)
-      return {.stream = stream_.get(), .why_no_cublas = "it was not asked for"};
-    if (track_) return *track_;
-    track_ = Track{.stream = stream_.get()};
+  RaceContext context() {
+    if (context_) return *context_;
+    context_ = RaceContext{.stream = stream_.get()};
     try {
-      track_->cublas.emplace(stream_.get());
+      context_->cublas.emplace(stream_.get());
     } catch (const UnavailableError& error) {
-      track_->why_no_cublas = error.what();
+      context_->why_no_cublas = error.what();
     }
-    return *track_;
+    return *context_;
   }
 
   int ordinal_;
@@ -196,7 +197,7 @@ class CudaDevice final : public Device {
   unsigned other_processes_;
   std::shared_ptr<CUstream_st> stream_;
   Timer timer_;
-  std::optional<Track> track_;
+  std::optional<RaceContext> context_;
 };
 
 }  // namespace

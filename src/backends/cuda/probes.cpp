@@ -4,9 +4,10 @@
 #include <cmath>
 #include <cstring>
 
-#include "backends/cuda/capabilities.hpp"
 #include "backends/cuda/device_code/loops.hpp"
 #include "backends/cuda/device_code/memory.hpp"
+#include "backends/cuda/device_code/timing.hpp"
+#include "backends/cuda/tensor_probes.hpp"
 #include "backends/cuda/yardsticks.hpp"
 #include "kernels/cuda_error.hpp"
 #include "kernels/gpu_traits.hpp"
@@ -27,9 +28,7 @@ Bytes l2_size() { return Bytes{static_cast<double>(kernels::current_gpu_traits()
 
 /// Rates differ a hundredfold between GPUs, so a loop's length is found by trying it.
 int trips_lasting(Seconds length, const std::function<void(int trips)>& loop, Timer& timer) {
-  const auto time_once = [&](int trips) {
-    return timer.back_to_back([&] { loop(trips); }, 1).seconds;
-  };
+  const auto time_once = [&](int trips) { return timer.time([&] { loop(trips); }, {}).seconds; };
   constexpr int growth = 4;
   for (int trips = 1;; trips *= growth) {
     // The first launch loads the kernel, and any launch can be held up.
@@ -91,18 +90,9 @@ ProbeKernels dram_kernels(DataPath path, cudaStream_t stream) {
     throw UnavailableError("only " + to_text(free_device_memory()) +
                            " of the GPU's memory is free; stop what else is using it");
   }
-  const auto floats = static_cast<std::int64_t>(size.value) / size_of(DType::f32);
-  const Array first = filled_array(DType::f32, floats, Fill::random, 1, stream);
-  if (path == DataPath::dram_copy) {
-    const Array second(DType::f32, floats);
-    return {
-        2 * size.value,
-        holding(copy_variants(second.data(), first.data(), first.bytes(), stream), {first, second}),
-        2 * size};
-  }
-  auto variants = path == DataPath::dram_read ? read_variants(first.data(), first.bytes(), stream)
-                                              : write_variants(first.data(), first.bytes(), stream);
-  return {size.value, holding(std::move(variants), {first}), size};
+  const Work work{.read = path == DataPath::dram_write ? Bytes{} : size,
+                  .written = path == DataPath::dram_read ? Bytes{} : size};
+  return {work.bytes().value, yardstick_with_buffers(work, stream).variants, work.bytes()};
 }
 
 ProbeKernels transfer_kernels(DataPath path, cudaStream_t stream) {
@@ -161,33 +151,19 @@ void add_data_paths(std::vector<Probe>& probes, Timer& timer, cudaStream_t strea
 void add_math_units(std::vector<Probe>& probes, const Peaks& peaks, Timer& timer,
                     cudaStream_t stream) {
   using enum DType;
-  using enum MathUnit;
-  const auto add = [&](MathUnit unit, const LoopKernel& loop, const char* condition = "",
+  const auto add = [&](MathUnit unit, const LoopKernel& loop, const std::string& condition = "",
                        Fill fill = Fill::random, Timing timing = Timing::hot) {
     probes.push_back(
         {unit, condition, timing, [=, &timer] { return looping(loop, fill, timer, stream); }});
   };
-  // A GPU too new to have tensor peaks still has the 16-bit and tf32 instructions.
-  const int capability = kernels::current_gpu_traits().capability;
-  const auto has = [&](MathUnit unit) {
-    return peaks.math.contains(unit) || (capability >= ampere_capability && unit != tensor_fp64);
-  };
-  const bool has_wgmma = capability == hopper_capability;
-  auto* const tensor_loop = has_wgmma ? wgmma_loop : mma_sync_loop;
-
-  add(fp32, fma_loop(f32));
-  add(fp64, fma_loop(f64));
-  add(fp16, fma_loop(f16));
-  if (has(tensor_fp64)) add(tensor_fp64, mma_sync_loop(f64, f64));
-  if (!has(tensor_fp16)) return;
-  const LoopKernel halves = tensor_loop(f16, f32);
-  add(tensor_fp16, halves, "zeros", Fill::zeros);
-  add(tensor_fp16, halves);
-  add(tensor_fp16_acc16, tensor_loop(f16, f16));
-  if (has(tensor_tf32)) add(tensor_tf32, tensor_loop(tf32, f32));
-  if (has_wgmma) add(tensor_fp16, mma_sync_loop(f16, f32), "mma.sync");
-  add(tensor_fp16, halves, "zeros, sustained", Fill::zeros, Timing::sustained);
-  add(tensor_fp16, halves, "sustained", Fill::random, Timing::sustained);
+  add(MathUnit::fp32, fma_loop(f32));
+  add(MathUnit::fp64, fma_loop(f64));
+  add(MathUnit::fp16, fma_loop(f16));
+  for (const TensorProbe& probe :
+       plan_tensor_probes(kernels::current_gpu_traits().capability, compiled_capability(), peaks)) {
+    add(probe.unit, (probe.is_wgmma ? wgmma_loop : mma_sync_loop)(probe.type, probe.accumulate),
+        probe.condition, probe.fill, probe.timing);
+  }
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "backends/cuda/timer.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 
@@ -14,9 +15,7 @@ namespace {
 
 using kernels::check_cuda;
 
-// A long series is released early: the driver's queue is finite, and an idle GPU cools.
-constexpr std::chrono::microseconds longest_queueing{1000};
-// Each stamp is good to some tens of nanoseconds, so this keeps a clock within half a percent.
+// Each timestamp is good to some tens of nanoseconds, so this keeps a clock within half a percent.
 constexpr std::uint64_t shortest_clock_window_ns = 20'000;
 // Replacement in L2 is not strictly least-recently-used, so one cacheful leaves survivors.
 constexpr int cachefuls_to_evict = 3;
@@ -39,63 +38,52 @@ Timer::Timer(cudaStream_t stream)
     : stream_(stream),
       sm_count_(kernels::current_gpu_traits().sm_count),
       other_data_(make_other_data(stream)),
-      first_stamp_(DType::u8, sizeof(Stamp)),
-      mailbox_(allocate_pinned(sizeof(Mailbox))),
+      first_timestamp_(DType::u8, sizeof(Timestamp)),
+      state_(allocate_pinned(sizeof(TimerState))),
       started_(make_event()),
       stopped_(make_event()) {
-  *static_cast<Mailbox*>(mailbox_.get()) = {};
-  cold([] {});  // Loads the timer's own kernels.
+  *static_cast<TimerState*>(state_.get()) = {};
+  time([] {}, {.is_cold = true});  // Loads the timer's own kernels.
 }
 
-Sample Timer::cold(const Launch& launch) {
-  close_gate();
+Sample Timer::time(const Launch& launch, const SampleBatch& batch) {
+  using Clock = std::chrono::steady_clock;
+  // The blocking kernel starts later than this, so it holds at least while `elapsed` says so.
+  const auto elapsed = [began = Clock::now()] {
+    return Seconds{std::chrono::duration<double>(Clock::now() - began).count()};
+  };
+  auto* state = static_cast<TimerState*>(state_.get());
+  state->nanoseconds = 0;
+  queue_blocking_kernel(state, ++samples_, static_cast<std::uint64_t>(1e9 * batch.head_start.value),
+                        stream_);
   // Reading leaves clean lines behind. Writing would charge their write-back to the timed kernel.
-  reread(other_data_.data(), other_data_.bytes(), 1, stream_);
-  start();
-  launch();
-  return stop(1);
-}
-
-Sample Timer::back_to_back(const Launch& launch, std::int64_t count) {
-  close_gate();
-  const auto deadline = std::chrono::steady_clock::now() + longest_queueing;
-  start();
-  std::int64_t queued = 0;
-  for (; queued < count && std::chrono::steady_clock::now() < deadline; ++queued) launch();
-  if (queued < count) open_gate();
-  for (; queued < count; ++queued) launch();
-  return stop(count);
-}
-
-void Timer::close_gate() {
-  auto* mailbox = static_cast<Mailbox*>(mailbox_.get());
-  mailbox->nanoseconds = 0;
-  queue_gate(mailbox, ++ticket_, stream_);
-}
-
-void Timer::open_gate() {
-  std::atomic_ref(static_cast<Mailbox*>(mailbox_.get())->admitted_ticket).store(ticket_);
-}
-
-void Timer::start() {
-  queue_first_stamp(first_stamp_.data<Stamp>(), stream_);
+  if (batch.is_cold) reread(other_data_.data(), other_data_.bytes(), 1, stream_);
+  queue_first_timestamp(first_timestamp_.data<Timestamp>(), stream_);
   check_cuda(cudaEventRecord(started_.get(), stream_), "start the timer");
-}
 
-Sample Timer::stop(std::int64_t launches) {
-  auto* mailbox = static_cast<Mailbox*>(mailbox_.get());
+  // The host is timed within its head start: later, a full queue makes it keep the GPU's pace.
+  const Seconds before_launches = elapsed();
+  std::int64_t queued = 0;
+  do {
+    launch();
+  } while (++queued < batch.launches && elapsed() < batch.head_start);
+  Sample sample{.host = (elapsed() - before_launches) / static_cast<double>(queued)};
+  for (; queued < batch.launches; ++queued) launch();
+
   check_cuda(cudaEventRecord(stopped_.get(), stream_), "stop the timer");
-  queue_second_stamp(first_stamp_.data<Stamp>(), mailbox, sm_count_, stream_);
-  open_gate();
+  const auto launches = static_cast<double>(batch.launches);
+  sample.overrun = std::max(elapsed() - batch.head_start, Seconds{}) / launches;
+  queue_second_timestamp(first_timestamp_.data<Timestamp>(), state, sm_count_, stream_);
+  std::atomic_ref(state->released_sample).store(samples_);
   check_cuda(cudaGetLastError(), "launch a timed kernel");
   check_cuda(cudaStreamSynchronize(stream_), "finish a timed kernel");
 
   float milliseconds = 0;
   check_cuda(cudaEventElapsedTime(&milliseconds, started_.get(), stopped_.get()), "read the timer");
-  Sample sample{Seconds{1e-3 * milliseconds / static_cast<double>(launches)}};
-  if (mailbox->nanoseconds >= shortest_clock_window_ns) {
-    sample.clock = Hertz{1e9 * static_cast<double>(mailbox->cycles) /
-                         static_cast<double>(mailbox->nanoseconds)};
+  sample.seconds = Seconds{1e-3 * milliseconds / launches};
+  if (state->nanoseconds >= shortest_clock_window_ns) {
+    sample.clock =
+        Hertz{1e9 * static_cast<double>(state->cycles) / static_cast<double>(state->nanoseconds)};
   }
   return sample;
 }

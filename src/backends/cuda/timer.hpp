@@ -2,7 +2,6 @@
 
 #include <cuda_runtime_api.h>
 
-#include <cstdint>
 #include <memory>
 
 #include "backends/cuda/array.hpp"
@@ -12,31 +11,25 @@ namespace headroom::cuda {
 
 /// Times launches on one stream of the current device. A sample queues
 ///
-///   gate, [L2 eviction,] clock stamp, event, the launches, event, clock stamp
+///   blocking kernel, [L2 eviction,] timestamp, event, the launches, event, timestamp
 ///
-/// and the gate holds the GPU until the host has queued the rest, so that the time between the
-/// events holds no wait for the host.
+/// and the blocking kernel holds the GPU until the host has queued the rest, or until the batch's
+/// head start is over.
 class Timer {
  public:
   explicit Timer(cudaStream_t stream);
 
-  Sample cold(const Launch& launch);
-  Sample back_to_back(const Launch& launch, std::int64_t count);
+  Sample time(const Launch& launch, const SampleBatch& batch);
 
  private:
-  void close_gate();
-  void open_gate();
-  void start();
-  Sample stop(std::int64_t launches);
-
   cudaStream_t stream_;
   int sm_count_;
   Array other_data_;
-  Array first_stamp_;
-  std::shared_ptr<void> mailbox_;
+  Array first_timestamp_;
+  std::shared_ptr<void> state_;
   std::shared_ptr<CUevent_st> started_;
   std::shared_ptr<CUevent_st> stopped_;
-  unsigned ticket_ = 0;
+  unsigned samples_ = 0;
 };
 
 /// The share of a few milliseconds in which the current device ran other processes' work.

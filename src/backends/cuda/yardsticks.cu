@@ -90,34 +90,50 @@ std::vector<Variant> variants(Buffers buffers, cudaStream_t stream) {
           variant<traffic, 8, Reuse::likely>(buffers, stream, 128)};
 }
 
+// Writes that stay in L2 cost less than reads, so a small output is tried both as written and as
+// more to read. One that is too small to count is only read.
+constexpr std::size_t small_output_ratio = 8;
+constexpr std::size_t negligible_output_ratio = 1000;
+
+bool has_small_output(const Work& work) { return work.written < work.read / small_output_ratio; }
+
 }  // namespace
 
-std::vector<Variant> read_variants(const void* source, std::size_t bytes, cudaStream_t stream) {
-  return variants<Traffic::read>({nullptr, static_cast<const Packet*>(source), bytes}, stream);
+Race::Candidate yardstick(const Work& work, const Array& source, const Array& target,
+                          cudaStream_t stream) {
+  const auto* from = source.data<const Packet>();
+  auto* to = target.data<Packet>();
+  const auto read = static_cast<std::size_t>(work.read.value);
+  const auto written = static_cast<std::size_t>(work.written.value);
+  std::vector<Variant> all;
+  if (read == written) {
+    all = variants<Traffic::copy>({to, from, read}, stream);
+    // So that the copy is never slower than this.
+    all.push_back({"cudaMemcpyAsync", [=] {
+                     kernels::check_cuda(
+                         cudaMemcpyAsync(to, from, read, cudaMemcpyDeviceToDevice, stream),
+                         "copy on the device");
+                   }});
+    return {impl::copy, work, holding(std::move(all), {source, target})};
+  }
+  if (read == 0) all = variants<Traffic::write>({to, nullptr, written}, stream);
+  if (has_small_output(work))
+    all = variants<Traffic::read>({nullptr, from, read + written}, stream);
+  if (read > 0 && written > read / negligible_output_ratio) {
+    const auto more = variants<Traffic::shrink>({to, from, read, written / packet_bytes}, stream);
+    all.insert(all.end(), more.begin(), more.end());
+  }
+  return {impl::read, {Flops{}, work.bytes()}, holding(std::move(all), {source, target})};
 }
 
-std::vector<Variant> shrink_variants(void* target, std::size_t target_bytes, const void* source,
-                                     std::size_t bytes, cudaStream_t stream) {
-  return variants<Traffic::shrink>(
-      {static_cast<Packet*>(target), static_cast<const Packet*>(source), bytes,
-       target_bytes / packet_bytes},
-      stream);
-}
-
-std::vector<Variant> write_variants(void* target, std::size_t bytes, cudaStream_t stream) {
-  return variants<Traffic::write>({static_cast<Packet*>(target), nullptr, bytes}, stream);
-}
-
-std::vector<Variant> copy_variants(void* target, const void* source, std::size_t bytes,
-                                   cudaStream_t stream) {
-  std::vector<Variant> all = variants<Traffic::copy>(
-      {static_cast<Packet*>(target), static_cast<const Packet*>(source), bytes}, stream);
-  all.push_back({"cudaMemcpyAsync", [=] {
-                   kernels::check_cuda(
-                       cudaMemcpyAsync(target, source, bytes, cudaMemcpyDeviceToDevice, stream),
-                       "copy on the device");
-                 }});
-  return all;
+Race::Candidate yardstick_with_buffers(Work work, cudaStream_t stream) {
+  // No kernel here writes more than it reads but one that only writes, which errs low.
+  if (work.written > work.read) work = {Flops{}, Bytes{}, work.bytes()};
+  const auto floats = [](Bytes bytes) { return static_cast<std::int64_t>(bytes.value) / 4 + 4; };
+  const Array source =
+      filled_array(DType::f32, floats(has_small_output(work) ? work.bytes() : work.read),
+                   Fill::random, 1, stream);
+  return yardstick(work, source, Array(DType::f32, floats(work.written)), stream);
 }
 
 }  // namespace headroom::cuda

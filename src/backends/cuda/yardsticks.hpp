@@ -2,23 +2,20 @@
 
 #include <cuda_runtime_api.h>
 
-#include <cstddef>
-#include <vector>
-
+#include "backends/cuda/array.hpp"
 #include "measure/device.hpp"
 
-// Plain reads, writes and copies, each in the several forms that are fastest at some size. They are
-// both the DRAM probes and what GEMV and transpose are judged against. Pointers are aligned to 16
-// bytes and must outlive the launches; `bytes` may be any number.
+// Plain kernels that move as many bytes as a piece of work, each in the several forms that are
+// fastest at some size. They are both the DRAM probes and what a kernel's bytes are judged against.
 namespace headroom::cuda {
 
-std::vector<Variant> read_variants(const void* source, std::size_t bytes, cudaStream_t stream);
-/// Reads the source, and writes the whole packets of a target that is no larger as it goes.
-std::vector<Variant> shrink_variants(void* target, std::size_t target_bytes, const void* source,
-                                     std::size_t bytes, cudaStream_t stream);
-std::vector<Variant> write_variants(void* target, std::size_t bytes, cudaStream_t stream);
-/// `cudaMemcpyAsync` is one of them, so that the copy is never slower than it.
-std::vector<Variant> copy_variants(void* target, const void* source, std::size_t bytes,
-                                   cudaStream_t stream);
+/// On the arrays of the kernel itself, so that it needs no memory of its own. The target holds the
+/// bytes written, which are no more than those read. The source holds those read, and those written
+/// too unless they are as many.
+Race::Candidate yardstick(const Work& work, const Array& source, const Array& target,
+                          cudaStream_t stream);
+
+/// For any mix of reads and writes.
+Race::Candidate yardstick_with_buffers(Work work, cudaStream_t stream);
 
 }  // namespace headroom::cuda

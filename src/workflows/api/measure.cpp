@@ -11,9 +11,9 @@
 #include "headroom/diagnose.hpp"
 #include "model/format.hpp"
 #include "model/text.hpp"
-#include "workflows/api/guest_device.hpp"
 #include "workflows/api/workload.hpp"
 #include "workflows/bench.hpp"
+#include "workflows/new_run.hpp"
 
 namespace headroom {
 namespace {
@@ -39,14 +39,14 @@ auto call_out(const auto& function, const auto&... arguments) {
 }
 
 /// `stream` is null on the CPU.
-Contender contender_of(const Candidate& candidate, const Work& work, CUstream_st* stream) {
+Race::Candidate bind_to_stream(const Candidate& candidate, const Work& work, CUstream_st* stream) {
   const Launch launch = [&callable = candidate.callable, stream] {
     if (const auto* on_gpu = std::get_if<GpuCallable>(&callable)) return call_out(*on_gpu, stream);
     call_out(std::get<CpuCallable>(callable));
   };
-  Contender contender{.impl = candidate.name, .work = work, .variants = {{.launch = launch}}};
-  if (!candidate.check) return contender;
-  contender.verify = [&check = candidate.check, stream](const Launch& checked) {
+  Race::Candidate bound{.impl = candidate.name, .work = work, .variants = {{.launch = launch}}};
+  if (!candidate.check) return bound;
+  bound.verify = [&check = candidate.check, stream](const Launch& checked) {
     const Launch run_once = [&] {
       if (stream != nullptr) finish_gpu_work();
       checked();
@@ -54,13 +54,13 @@ Contender contender_of(const Candidate& candidate, const Work& work, CUstream_st
     };
     return Verification{.passed = call_out(check, run_once)};
   };
-  return contender;
+  return bound;
 }
 
-/// Refuses a contender whose time would be wrong, while it is still known which one that is.
-void rehearse(const Contender& contender, CUstream_st* stream) {
-  const Launch& launch = contender.variants.front().launch;
-  const std::string name = in_quotes(contender.impl);
+/// Refuses a candidate whose time would be wrong, while it is still known which one that is.
+void rehearse(const Race::Candidate& candidate, CUstream_st* stream) {
+  const Launch& launch = candidate.variants.front().launch;
+  const std::string name = in_quotes(candidate.impl);
   try {
     launch();
     if (stream != nullptr) finish_gpu_work();
@@ -91,10 +91,14 @@ Run run_session(const char* command, std::unique_ptr<Device> device, CeilingsFro
   if (const auto same = std::ranges::find_if(known, is_this_one); same != known.end()) {
     chosen.record = *same;
   }
+  // Nor should a workload that is overstated have them measured again in every call.
+  static const std::string first_call = new_run(command).started;
+  const bool may_be_stale = chosen.record.ceilings_date < first_call;
   Session session(command, std::move(chosen),
                   {.cache = CeilingsCache::of_user(),
                    .refresh = from == CeilingsFrom::new_probes,
-                   .how_to_refresh = "'headroom ceilings --refresh'"});
+                   .how_to_refresh = "'headroom ceilings --refresh'",
+                   .recheck = may_be_stale});
   step(session);
   Outcome outcome = std::move(session).finish();
   if (outcome.failure) std::rethrow_exception(outcome.failure);
@@ -107,7 +111,9 @@ Job job_of(const Problem& problem, DeviceKind kind, const MeasureOptions& option
   if (options.rivals && (problem.op == Op::custom || problem.op == Op::copy)) {
     throw InputError("only a gemv, a transpose or a gemm has rivals; name the workload's op");
   }
-  Job job{.problem = problem, .plan = default_plan(kind, options.timing)};
+  Job job{.problem = problem,
+          .plan = default_plan(kind, options.timing),
+          .with_rivals = options.rivals};
   if (options.restore) {
     if (options.timing != Timing::cold) {
       throw InputError(fmt::format("{} timing leaves no room to restore; use Timing::cold",
@@ -134,20 +140,17 @@ Run measure(const std::vector<Candidate>& candidates, const Workload& workload,
   const Problem problem = api::problem_of(workload);
   const Work work = api::counts_of(workload);
   const DeviceKind kind = api::device_kind_of(candidates, problem, options.rivals);
-  const Job job = job_of(problem, kind, options);
+  Job job = job_of(problem, kind, options);
 
   const std::lock_guard lock(one_at_a_time);
   std::unique_ptr<Device> device = open_device(kind);
   auto* const stream = static_cast<CUstream_st*>(device->stream());
-  std::vector<Contender> guests;
   for (const Candidate& candidate : candidates) {
-    guests.push_back(contender_of(candidate, work, stream));
-    rehearse(guests.back(), stream);
+    job.candidates.push_back(bind_to_stream(candidate, work, stream));
+    rehearse(job.candidates.back(), stream);
   }
-  Run run = run_session(
-      "measure", api::with_guests(std::move(device), problem, std::move(guests), options.rivals),
-      CeilingsFrom::cache,
-      [&](Session& session) { session.sweep({&job, 1}, time_for_experiments); });
+  Run run = run_session("measure", std::move(device), CeilingsFrom::cache,
+                        [&](Session& session) { session.sweep({&job, 1}, time_for_experiments); });
 
   for (std::size_t i = 0; i < candidates.size(); ++i) {
     Result& row = run.results.at(i);

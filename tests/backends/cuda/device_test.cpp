@@ -7,6 +7,7 @@
 #include "backends/cuda/array.hpp"
 #include "backends/cuda/device_code/loops.hpp"
 #include "backends/cuda/device_code/memory.hpp"
+#include "backends/cuda/device_code/timing.hpp"
 #include "backends/cuda/nvml.hpp"
 #include "backends/cuda/timer.hpp"
 #include "backends/cuda/tracer.hpp"
@@ -49,13 +50,15 @@ using CudaKernels = test::GpuTest;
 // These kernels leave nothing behind, so all that can be asked is that they run clean.
 TEST_F(CudaKernels, SmallProbesRunAndLeaveTheirInputAlone) {
   const int capability = kernels::current_gpu_traits().capability;
-  std::vector loops{fma_loop(f16),          fma_loop(f32),  fma_loop(f64),
-                    shared_read_loop(),     l1_read_loop(), mma_sync_loop(f16, f32),
-                    mma_sync_loop(f16, f16)};
+  std::vector loops{fma_loop(f16),           fma_loop(f32),         fma_loop(f64),
+                    shared_read_loop(),      l1_read_loop(),        mma_sync_loop(f16, f32),
+                    mma_sync_loop(f16, f16), mma_sync_loop(i8, i32)};
   if (capability >= 80)
     loops.insert(loops.end(), {mma_sync_loop(tf32, f32), mma_sync_loop(f64, f64)});
+  if (compiled_capability() >= 89) loops.push_back(mma_sync_loop(e4m3, f32));
   if (capability == 90) {
-    loops.insert(loops.end(), {wgmma_loop(f16, f32), wgmma_loop(f16, f16), wgmma_loop(tf32, f32)});
+    loops.insert(loops.end(), {wgmma_loop(f16, f32), wgmma_loop(f16, f16), wgmma_loop(tf32, f32),
+                               wgmma_loop(e4m3, f32), wgmma_loop(i8, i32)});
   }
   const std::vector<std::uint8_t> bytes(loop_input_bytes, 0x31);
   const test::GuardedBuffer input(bytes);
@@ -98,16 +101,16 @@ class Cuda : public test::GpuTest {
   std::vector<std::string> expect_every_variant_right(const Problem& problem,
                                                       RaceOptions options = {}) {
     std::vector<std::string> impls;
-    for (const Contender& contender : device->prepare(problem, options).contenders) {
-      SCOPED_TRACE(testing::Message() << contender.impl << ' ' << to_text(problem.shape) << ' '
+    for (const Race::Candidate& candidate : device->prepare(problem, options).candidates) {
+      SCOPED_TRACE(testing::Message() << candidate.impl << ' ' << to_text(problem.shape) << ' '
                                       << name_of(*problem.dtype));
-      impls.push_back(contender.impl);
-      if (!contender.verify) continue;
-      for (const Variant& variant : contender.variants) {
-        const Verification verdict = contender.verify(variant.launch);
+      impls.push_back(candidate.impl);
+      if (!candidate.verify) continue;
+      for (const Variant& variant : candidate.variants) {
+        const Verification verdict = candidate.verify(variant.launch);
         EXPECT_TRUE(verdict.passed) << variant.kernel << " errs by " << verdict.error;
       }
-      EXPECT_FALSE(contender.verify([] {}).passed) << "it saw the last launch's output";
+      EXPECT_FALSE(candidate.verify([] {}).passed) << "it saw the last launch's output";
     }
     return impls;
   }
@@ -120,8 +123,9 @@ class Cuda : public test::GpuTest {
 
 TEST_F(Cuda, SmallTimingsComeWithAPlausibleClock) {
   const Race race = device->prepare({.op = Op::fma, .dtype = f32, .shape = {32, 1, 40'000}}, {});
-  const Launch& launch = race.contenders.front().variants.front().launch;
-  for (const Sample& sample : {device->time_cold(launch), device->time_back_to_back(launch, 2)}) {
+  const Launch& launch = race.candidates.front().variants.front().launch;
+  for (const Sample& sample :
+       {device->time(launch, {.is_cold = true}), device->time(launch, {.launches = 2})}) {
     ASSERT_TRUE(sample.clock);
     EXPECT_GT(*sample.clock, Hertz{100e6});
     EXPECT_LT(*sample.clock, 1.5 * *record.spec.clock);
@@ -175,7 +179,7 @@ TEST_F(Cuda, GemmRacesAreRightInEveryTypeAndLayout) {
 
 TEST_F(Cuda, CublasHasOtherAlgorithmsThatAreRightAndTraceable) {
   const Race race = device->prepare({Op::gemm, f16, f32, Layout::nt, {512, 384, 256}}, {});
-  const Contender& cublas = race.contenders.back();
+  const Race::Candidate& cublas = race.candidates.back();
   std::set<std::string> kernels;
   for (const Variant& variant : cublas.other_algorithms()) {
     EXPECT_TRUE(cublas.verify(variant.launch).passed) << variant.kernel;
@@ -188,7 +192,7 @@ TEST_F(Cuda, CublasHasOtherAlgorithmsThatAreRightAndTraceable) {
 TEST_F(Cuda, TracingFindsTheLongestKernelAndItsGrid) {
   const auto launch_of = [&](Shape shape) {
     return device->prepare({.op = Op::fma, .dtype = f32, .shape = std::move(shape)}, {})
-        .contenders.front()
+        .candidates.front()
         .variants.front()
         .launch;
   };
@@ -234,9 +238,8 @@ TEST_F(Cuda, ProbesStayUnderThePeaksAndNearThem) {
 
     const ProbeKernels kernels = probe.prepare();
     const Launch& launch = kernels.variants.front().launch;
-    device->time_back_to_back(launch, 1);
-    const Sample sample = probe.timing == Timing::cold ? device->time_cold(launch)
-                                                       : device->time_back_to_back(launch, 1);
+    device->time(launch, {});
+    const Sample sample = device->time(launch, {.is_cold = probe.timing == Timing::cold});
     const double rate = kernels.amount / sample.seconds.value;
     const auto near_and_under = AllOf(testing::Gt(0.4), testing::Lt(1.03));
     if (delay != nullptr) {

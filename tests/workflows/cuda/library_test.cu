@@ -1,6 +1,9 @@
 #include <gmock/gmock.h>
 
+#include <chrono>
+#include <future>
 #include <optional>
+#include <thread>
 
 #include "headroom/gemv.hpp"
 #include "headroom/headroom.hpp"
@@ -37,8 +40,8 @@ class LibraryOnGpu : public test::GpuTest {
     if (IsSkipped()) return;
     static const bool before_any_context = !choose_device("cuda:0").device->warnings().empty();
     was_busy = before_any_context;
-    known_.emplace("cuda:0", Ceilings{.math = {{MathUnit::fp32, {FlopRate{1e13}}}},
-                                      .bandwidth = {{DataPath::dram_read, Bandwidth{1e12}}}});
+    known_.emplace("cuda:0", Ceilings{.math = {{MathUnit::fp32, {FlopRate{1e15}}}},
+                                      .bandwidth = {{DataPath::dram_read, Bandwidth{1e13}}}});
     cudaStream_t stream = nullptr;
     check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
     other = {stream, cudaStreamDestroy};
@@ -85,6 +88,50 @@ TEST_F(LibraryOnGpu, WorkThatATimerWouldMissIsRefused) {
               ThrowsMessage<InputError>(HasSubstr("another stream")));
   EXPECT_THAT([&] { measure([] { spin_on(nullptr); }, some_reads); },
               ThrowsMessage<InputError>(HasSubstr("take a cudaStream_t")));
+}
+
+TEST_F(LibraryOnGpu, ASlowHostIsFoundInEveryTimingAndItsTimeGivenApart) {
+  const auto slow = [](cudaStream_t stream) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(3));
+    spin_on(stream);
+  };
+  const auto waiting = [](cudaStream_t stream) {
+    spin<<<1, 1, 0, stream>>>(5);
+    cudaStreamSynchronize(stream);
+  };
+  for (const Timing timing : {Timing::cold, Timing::hot, Timing::sustained}) {
+    SCOPED_TRACE(name_of(timing));
+    const headroom::Run run = measure({{"slow", slow}, {"waiting", waiting}, {"sound", spin_on}},
+                                      some_reads, {.timing = timing, .budget = Seconds{0.05}});
+    const Result& row = run.results.at(0);
+    EXPECT_TRUE(row.host_bound);
+    EXPECT_GT(row.seconds, Seconds{2.8e-3});
+    EXPECT_GT(row.host_seconds, Seconds{3e-3});
+    EXPECT_NEAR(row.gpu_seconds.value_or(Seconds{}) / spin_time, 1.05, 0.06);
+    EXPECT_TRUE(run.results.at(1).host_bound);
+    EXPECT_FALSE(run.results.at(1).gpu_seconds);
+    EXPECT_FALSE(run.results.at(2).host_bound);
+  }
+}
+
+TEST_F(LibraryOnGpu, EveryEntryPointCanBeAThreadsFirstCudaCall) {
+  const auto on_new_thread = [](const auto& call) {
+    return std::async(std::launch::async, call).get();
+  };
+  EXPECT_NEAR(
+      on_new_thread([] { return measure(spin_on, some_reads); }).results.at(0).seconds / spin_time,
+      1, 0.1);
+  const headroom::Run raced = on_new_thread([] {
+    return measure({{"mine", spin_on}},
+                   {.op = Op::gemm, .dtype = DType::f16, .shape = {256, 256, 256}},
+                   {.rivals = true});
+  });
+  EXPECT_EQ(raced.results.at(1).verified, true);
+  const headroom::Run probed =
+      on_new_thread([] { return measure_ceilings(DeviceKind::cuda, CeilingsFrom::new_probes); });
+  EXPECT_TRUE(probed.devices.at(0).ceilings.delay.contains(Delay::launch));
+  EXPECT_THROW(on_new_thread([] { return measure([] { spin_on(nullptr); }, some_reads); }),
+               InputError);
 }
 
 TEST_F(LibraryOnGpu, FailuresAreNamedAndTheNextCallWorks) {

@@ -27,9 +27,9 @@ struct LoopKernel {
 /// In f16, f32 or f64.
 LoopKernel fma_loop(DType type);
 
-/// In f16, or from capability 8.0 in tf32 or f64.
+/// In f16 or i8; from capability 8.0 in tf32 or f64; from 8.9 in e4m3.
 LoopKernel mma_sync_loop(DType type, DType accumulate);
-/// In f16 or tf32, on capability 9.0 only.
+/// In f16, tf32, e4m3 or i8, on capability 9.0 only.
 LoopKernel wgmma_loop(DType type, DType accumulate);
 
 LoopKernel shared_read_loop();

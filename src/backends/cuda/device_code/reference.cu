@@ -1,5 +1,6 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <cuda_fp8.h>
 
 #include "backends/cuda/device_code/grid_stride.cuh"
 #include "backends/cuda/device_code/reference.hpp"
@@ -35,7 +36,10 @@ __device__ std::uint64_t random_element(DType type, std::uint64_t seed, std::int
   const float value = static_cast<float>(static_cast<std::int32_t>(bits)) * 0x1p-31F;
   switch (type) {
     case DType::u8:
+    case DType::i8:
       return static_cast<std::uint32_t>(bits) % 255;  // 255 is the poison.
+    case DType::e4m3:
+      return __nv_cvt_float_to_fp8(value, __NV_SATFINITE, __NV_E4M3);
     case DType::f16:
       return __half_as_ushort(__float2half(value));
     case DType::bf16:

@@ -24,33 +24,36 @@ constexpr int instructions_per_trip = 4 * steps;
 
 using Fragment = std::uint32_t[a_words];
 using FloatSums = float[64];
+using IntSums = int[64];
 using HalfSums = std::uint32_t[32];
 
 // clang-format off
 #define HEADROOM_WORDS_4(i) "+r"(sums[i]), "+r"(sums[(i) + 1]), "+r"(sums[(i) + 2]), "+r"(sums[(i) + 3])
 #define HEADROOM_WORDS_16(i) \
   HEADROOM_WORDS_4(i), HEADROOM_WORDS_4((i) + 4), HEADROOM_WORDS_4((i) + 8), HEADROOM_WORDS_4((i) + 12)
+#define HEADROOM_WORDS_32(i) HEADROOM_WORDS_16(i), HEADROOM_WORDS_16((i) + 16)
+// `flags` say to add to the sums and, for the types that have them, to negate and transpose nothing.
+#define HEADROOM_PROBE(form, names, a_and_b, flags, ...)                                \
+  asm volatile("wgmma.mma_async.sync.aligned.m64n128" form " {" names "}, " a_and_b ", " flags ";" \
+               : __VA_ARGS__ : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b))
+#define HEADROOM_PROBE_64(form, flags, ...) \
+  HEADROOM_PROBE(form, HEADROOM_NAMES_64, "{%64,%65,%66,%67}, %68", flags, __VA_ARGS__)
 // clang-format on
 
-__device__ void multiply_halves(HalfSums& sums, const Fragment& a, std::uint64_t b) {
-  asm volatile("wgmma.mma_async.sync.aligned.m64n128k16.f16.f16.f16 {" HEADROOM_NAMES_32
-               "}, {%32,%33,%34,%35}, %36, 1, 1, 1, 0;"
-               : HEADROOM_WORDS_16(0), HEADROOM_WORDS_16(16)
-               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b));
-}
-
-__device__ void multiply_halves(FloatSums& sums, const Fragment& a, std::uint64_t b) {
-  asm volatile("wgmma.mma_async.sync.aligned.m64n128k16.f32.f16.f16 {" HEADROOM_NAMES_64
-               "}, {%64,%65,%66,%67}, %68, 1, 1, 1, 0;"
-               : HEADROOM_SUMS_64
-               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b));
-}
-
-__device__ void multiply_tf32(FloatSums& sums, const Fragment& a, std::uint64_t b) {
-  asm volatile("wgmma.mma_async.sync.aligned.m64n128k8.f32.tf32.tf32 {" HEADROOM_NAMES_64
-               "}, {%64,%65,%66,%67}, %68, 1, 1, 1;"
-               : HEADROOM_SUMS_64
-               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b));
+template <DType Type, class Sums>
+__device__ void multiply(Sums& sums, const Fragment& a, std::uint64_t b) {
+  if constexpr (sizeof(Sums) == sizeof(HalfSums)) {
+    HEADROOM_PROBE("k16.f16.f16.f16", HEADROOM_NAMES_32, "{%32,%33,%34,%35}, %36", "1, 1, 1, 0",
+                   HEADROOM_WORDS_32(0));
+  } else if constexpr (Type == DType::f16) {
+    HEADROOM_PROBE_64("k16.f32.f16.f16", "1, 1, 1, 0", HEADROOM_SUMS_64);
+  } else if constexpr (Type == DType::tf32) {
+    HEADROOM_PROBE_64("k8.f32.tf32.tf32", "1, 1, 1", HEADROOM_SUMS_64);
+  } else if constexpr (Type == DType::e4m3) {
+    HEADROOM_PROBE_64("k32.f32.e4m3.e4m3", "1, 1, 1", HEADROOM_SUMS_64);
+  } else {
+    HEADROOM_PROBE_64("k32.s32.s8.s8", "1", HEADROOM_WORDS_32(0), HEADROOM_WORDS_32(32));
+  }
 }
 
 template <DType Type, class Sums>
@@ -75,11 +78,7 @@ __global__ void __launch_bounds__(block_threads, 1) wgmma_probe(void* data, int 
     for (int i = 0; i < instructions_per_trip; ++i) {
       const Fragment& a_step = a[(i + i / steps) % steps];
       const std::uint64_t b_step = ptx::advance(first, i % steps * step_bytes);
-      if constexpr (Type == DType::tf32) {
-        multiply_tf32(sums, a_step, b_step);
-      } else {
-        multiply_halves(sums, a_step, b_step);
-      }
+      multiply<Type>(sums, a_step, b_step);
     }
     ptx::commit_wgmmas();
     // While one warpgroup waits, the others keep the tensor cores busy.
@@ -107,6 +106,8 @@ LoopKernel loop_of() {
 LoopKernel wgmma_loop(DType type, DType accumulate) {
   using enum DType;
   if (type == tf32) return loop_of<tf32, FloatSums>();
+  if (type == e4m3) return loop_of<e4m3, FloatSums>();
+  if (type == i8) return loop_of<i8, IntSums>();
   return accumulate == f16 ? loop_of<f16, HalfSums>() : loop_of<f16, FloatSums>();
 }
 

@@ -38,16 +38,16 @@ Race fma_race(const Problem& problem, cudaStream_t stream) {
       filled_array(type, job.threads * job.chains, problem.fill, first_seed, stream);
   const Array output(type, input.count());
 
-  Contender ours{.impl = impl::ours,
-                 .work = work,
-                 .verify = verifier(output, stream, fma_check(output, input, job, stream))};
+  Race::Candidate ours{.impl = impl::ours,
+                       .work = work,
+                       .verify = verifier(output, stream, fma_check(output, input, job, stream))};
   // Small blocks spread a few threads over more SMs; large ones start many threads sooner.
   for (const int block_threads : {128, 512}) {
     ours.variants.push_back(
         {fmt::format("fma_chains, {} threads a block", block_threads),
          [=] { launch_fma(job, input.elements(), output.elements(), block_threads, stream); }});
   }
-  return {.contenders = {ours}};
+  return {.candidates = {ours}};
 }
 
 }  // namespace headroom::cuda

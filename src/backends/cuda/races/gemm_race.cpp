@@ -79,7 +79,7 @@ std::optional<std::string> why_not_ours(DType type, DType accumulate, int capabi
 
 }  // namespace
 
-Race gemm_race(const Problem& problem, const RaceOptions& options, const Track& track) {
+Race gemm_race(const Problem& problem, const RaceOptions& options, const RaceContext& context) {
   const int capability = kernels::current_gpu_traits().capability;
   const Work work =
       capability < ampere_capability
@@ -93,9 +93,10 @@ Race gemm_race(const Problem& problem, const RaceOptions& options, const Track& 
   }
   require_memory(problem, work.bytes() + check_vectors);
 
-  cudaStream_t stream = track.stream;
+  cudaStream_t stream = context.stream;
   const GemmOperands operands = make_operands(problem, accumulate, stream);
-  Contender entry{.work = work, .verify = verifier(operands.c, stream, check_of(operands, stream))};
+  Race::Candidate common{.work = work,
+                         .verify = verifier(operands.c, stream, check_of(operands, stream))};
 
   Race race;
   if (const auto reason = why_not_ours(type, accumulate, capability)) {
@@ -103,14 +104,14 @@ Race gemm_race(const Problem& problem, const RaceOptions& options, const Track& 
   } else {
     const auto ours = type == DType::f16 ? our_gemm<__half> : our_gemm<__nv_bfloat16>;
     const GemmPath path = options.force_mma_sync ? GemmPath::mma_sync : GemmPath::best;
-    race.contenders.push_back(
-        {impl::ours, work, {ours(problem, operands, path, stream)}, entry.verify});
+    race.candidates.push_back(
+        {impl::ours, work, {ours(problem, operands, path, stream)}, common.verify});
   }
-  entry.other_algorithms = [cublas = track.cublas, operands] {
+  common.other_algorithms = [cublas = context.cublas, operands] {
     return cublas->gemm_algorithms(operands);
   };
-  enter_cublas(race, problem, track, entry,
-               [&](const Cublas& cublas) { return cublas.gemm(operands); });
+  add_cublas(race, problem, context, common,
+             [&](const Cublas& cublas) { return cublas.gemm(operands); });
   return race;
 }
 

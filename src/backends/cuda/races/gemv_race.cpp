@@ -1,6 +1,3 @@
-#include <algorithm>
-#include <iterator>
-
 #include "backends/cuda/races/races.hpp"
 #include "backends/cuda/yardsticks.hpp"
 #include "headroom/gemv.hpp"
@@ -32,22 +29,9 @@ Variant ours(const GemvOperands& operands, cudaStream_t stream) {
   }
 }
 
-/// Writes that stay in L2 cost less than reads, so where y is a part of the traffic that counts, a
-/// product can beat a plain read. A read that writes y is then tried as well.
-std::vector<Variant> yardstick(const GemvOperands& operands, cudaStream_t stream) {
-  const Array& a = operands.a;
-  const Array& y = operands.y;
-  std::vector<Variant> variants = read_variants(a.data(), a.bytes(), stream);
-  if (y.bytes() > a.bytes() / 1000) {
-    std::ranges::move(shrink_variants(y.data(), y.bytes(), a.data(), a.bytes() - y.bytes(), stream),
-                      std::back_inserter(variants));
-  }
-  return holding(std::move(variants), {a, y});
-}
-
 }  // namespace
 
-Race gemv_race(const Problem& problem, const Track& track) {
+Race gemv_race(const Problem& problem, const RaceContext& context) {
   const Work work = checked_work(problem, {DType::f16, DType::bf16, DType::f32, DType::f64});
   const DType type = *problem.dtype;
   const bool transposed = problem.layout == Layout::t;
@@ -60,7 +44,7 @@ Race gemv_race(const Problem& problem, const Track& track) {
   require_memory(problem,
                  work.bytes() + vectors + Bytes{sizeof(double)} * static_cast<double>(outputs));
 
-  cudaStream_t stream = track.stream;
+  cudaStream_t stream = context.stream;
   // The matrix's array runs on by the length of both vectors, for the yardstick to read.
   const GemvOperands operands{
       .a = filled_array(type, rows * cols + rows + cols, problem.fill, first_seed, stream),
@@ -74,11 +58,11 @@ Race gemv_race(const Problem& problem, const Track& track) {
       stream);
 
   Race race;
-  race.contenders.push_back(
+  race.candidates.push_back(
       {impl::ours, work, {ours(operands, stream)}, verifier(operands.y, stream, check)});
-  enter_cublas(race, problem, track, race.contenders.front(),
-               [&](const Cublas& cublas) { return cublas.gemv(operands); });
-  race.contenders.push_back({impl::read, Work{.read = work.bytes()}, yardstick(operands, stream)});
+  add_cublas(race, problem, context, race.candidates.front(),
+             [&](const Cublas& cublas) { return cublas.gemv(operands); });
+  race.candidates.push_back(yardstick(work, operands.a, operands.y, stream));
   return race;
 }
 

@@ -46,20 +46,21 @@ std::function<Verification(const Launch&)> verifier(const Array& output, cudaStr
   };
 }
 
-void enter_cublas(Race& race, const Problem& problem, const Track& track, Contender like,
-                  const std::function<std::vector<Variant>(const Cublas&)>& routes) {
-  if (!track.cublas) {
-    race.notes.push_back(fmt::format("cuBLAS is left out: {}.", track.why_no_cublas));
+void add_cublas(Race& race, const Problem& problem, const RaceContext& context,
+                Race::Candidate like,
+                const std::function<std::vector<Variant>(const Cublas&)>& routes) {
+  if (!context.cublas) {
+    race.notes.push_back(fmt::format("cuBLAS is left out: {}.", context.why_no_cublas));
     return;
   }
   like.impl = impl::cublas;
-  like.variants = routes(*track.cublas);
+  like.variants = routes(*context.cublas);
   if (like.variants.empty()) {
     race.notes.push_back(fmt::format("cuBLAS is left out where it has no {} in {}.",
                                      name_of(problem.op), name_of(*problem.dtype)));
     return;
   }
-  race.contenders.push_back(std::move(like));
+  race.candidates.push_back(std::move(like));
 }
 
 }  // namespace headroom::cuda

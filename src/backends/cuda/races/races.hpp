@@ -14,16 +14,16 @@
 namespace headroom::cuda {
 
 /// Where races are run: a stream of the current device, and the rival if it is installed.
-struct Track {
+struct RaceContext {
   cudaStream_t stream = nullptr;
   std::optional<Cublas> cublas{};
   std::string why_no_cublas{};
 };
 
 /// Each throws InputError for a type that it cannot run or a size that does not fit.
-Race gemv_race(const Problem& problem, const Track& track);
-Race transpose_race(const Problem& problem, const Track& track);
-Race gemm_race(const Problem& problem, const RaceOptions& options, const Track& track);
+Race gemv_race(const Problem& problem, const RaceContext& context);
+Race transpose_race(const Problem& problem, const RaceContext& context);
+Race gemm_race(const Problem& problem, const RaceOptions& options, const RaceContext& context);
 Race fma_race(const Problem& problem, cudaStream_t stream);
 
 // What the races share.
@@ -40,8 +40,9 @@ void require_memory(const Problem& problem, Bytes needed, Bytes held = {});
 std::function<Verification(const Launch&)> verifier(const Array& output, cudaStream_t stream,
                                                     Check check);
 
-/// Enters cuBLAS on the same work and check as `like`, or notes why it is absent.
-void enter_cublas(Race& race, const Problem& problem, const Track& track, Contender like,
-                  const std::function<std::vector<Variant>(const Cublas&)>& routes);
+/// Adds cuBLAS on the same work and check as `like`, or notes why it is absent.
+void add_cublas(Race& race, const Problem& problem, const RaceContext& context,
+                Race::Candidate like,
+                const std::function<std::vector<Variant>(const Cublas&)>& routes);
 
 }  // namespace headroom::cuda

@@ -4,7 +4,7 @@
 
 namespace headroom::cuda {
 
-Race transpose_race(const Problem& problem, const Track& track) {
+Race transpose_race(const Problem& problem, const RaceContext& context) {
   const Work work =
       checked_work(problem, {DType::u8, DType::f16, DType::bf16, DType::f32, DType::f64});
   require_memory(problem, work.bytes());
@@ -12,7 +12,7 @@ Race transpose_race(const Problem& problem, const Track& track) {
   const std::int64_t rows = problem.shape[0];
   const std::int64_t cols = problem.shape[1];
 
-  cudaStream_t stream = track.stream;
+  cudaStream_t stream = context.stream;
   const Array input = filled_array(type, rows * cols, problem.fill, first_seed, stream);
   const Array output(type, rows * cols);
   const auto ours = [=] {
@@ -24,14 +24,11 @@ Race transpose_race(const Problem& problem, const Track& track) {
   const Check check = transpose_check(output, rows, problem.fill, first_seed, stream);
 
   Race race;
-  race.contenders.push_back(
+  race.candidates.push_back(
       {impl::ours, work, {{"headroom::transpose", ours}}, verifier(output, stream, check)});
-  enter_cublas(race, problem, track, race.contenders.front(),
-               [&](const Cublas& cublas) { return cublas.transpose(input, output, rows, cols); });
-  race.contenders.push_back(
-      {impl::copy, work,
-       holding(copy_variants(output.data(), input.data(), input.bytes(), stream),
-               {input, output})});
+  add_cublas(race, problem, context, race.candidates.front(),
+             [&](const Cublas& cublas) { return cublas.transpose(input, output, rows, cols); });
+  race.candidates.push_back(yardstick(work, input, output, stream));
   return race;
 }
 
