@@ -133,13 +133,19 @@ std::optional<Experiment> run_experiment(Sampler& sampler, Job job, const Result
   } else if (kind != ExperimentKind::burst) {
     return std::nullopt;
   }
-  if (kind == ExperimentKind::padded) job.problem.shape = shape;
+  if (kind == ExperimentKind::padded) {
+    job.problem.shape = shape;
+    job.problem.strides.clear();
+  }
   if (kind == ExperimentKind::zeros) job.problem.fill = Fill::zeros;
   job.plan.blocks = 1;
 
   const Race race = race_of(sampler.device(), job);
   const auto candidate = std::ranges::find(race.candidates, row.impl, &Race::Candidate::impl);
-  if (candidate == race.candidates.end()) return std::nullopt;
+  if (candidate == race.candidates.end()) {
+    if (race.notes.empty()) return std::nullopt;
+    throw InputError(race.notes.back());
+  }
   std::vector<Variant> variants = candidate->variants;
   if (kind == ExperimentKind::other_algorithm) {
     if (!candidate->other_algorithms) return std::nullopt;

@@ -34,6 +34,7 @@ JobOutcome run_job(Sampler& sampler, const Job& job, std::size_t first = 0);
 
 /// Measures `row`, which `job` gave, again with one thing changed; `shape` is the padded one.
 /// Absent if the implementation has nothing to try, or if what it tried was wrong or host-bound.
+/// Throws InputError if the device refuses the job, or says why the implementation is absent.
 std::optional<Experiment> run_experiment(Sampler& sampler, Job job, const Result& row,
                                          ExperimentKind kind, const Shape& shape);
 

@@ -213,7 +213,7 @@ std::vector<Job> plan_bench(const BenchRequest& request, const DeviceRecord& dev
 
 void bench(Session& session, const BenchRequest& request) {
   // A suite is run for its summary, and a sweep for its causes.
-  const Seconds for_experiments{request.suite ? 1.5 : 5.0};
+  const Seconds for_experiments = request.suite ? Seconds{1.5} : usual_experiment_time;
   session.sweep(plan_bench(request, session.device(), session.free_memory()), for_experiments);
 }
 

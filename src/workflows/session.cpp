@@ -193,41 +193,47 @@ void Session::race(std::span<const Job> jobs) {
           : joined(reasons, " ")));
 }
 
-void Session::test_suspicions(Seconds budget) {
+bool Session::try_experiment(Result& row, const Job& job, ExperimentKind kind, const Shape& shape) {
+  try {
+    std::optional<Experiment> experiment = run_experiment(sampler_, job, row, kind, shape);
+    if (experiment) row.experiments.push_back(*experiment);
+    return experiment.has_value();
+  } catch (const InputError& error) {
+    note(fmt::format("No {} experiment on {}: {}", name_of(kind), label_of(row.problem),
+                     error.what()));
+    return false;
+  }
+}
+
+void Session::run_experiments(Run& run, std::size_t index, Seconds budget, const JobOfRow& job_of) {
   const Seconds deadline = sampler_.now() + budget;
   // An experiment that gave no answer is wanted again, and must not be run again.
   std::set<std::pair<std::size_t, ExperimentKind>> tried;
-  for (bool answered = true; std::exchange(answered, false);) {
-    diagnose(run_);
-    const std::vector<WantedExperiment> wanted = wanted_experiments(run_);
-    for (std::size_t i = 0; i < wanted.size(); ++i) {
-      const auto& [index, kind, shape] = wanted[i];
-      if (!tried.emplace(index, kind).second) continue;
-      if (sampler_.now() > deadline) {
-        return note(
-            "Some suspected causes were not tested, to save time; bench a shape alone to "
-            "test its own.");
-      }
-      Result& row = run_.results.at(index);
-      options_.progress(fmt::format("{} experiment on {}", name_of(kind), label_of(row.problem)), i,
-                        wanted.size());
-      try {
-        if (auto experiment = run_experiment(sampler_, job_of_row_[index], row, kind, shape)) {
-          row.experiments.push_back(std::move(*experiment));
-          answered = true;
+  attempt([&] {
+    for (bool answered = true; std::exchange(answered, false);) {
+      diagnose(run);
+      const std::vector<WantedExperiment> wanted = wanted_experiments(run);
+      for (std::size_t i = 0; i < wanted.size(); ++i) {
+        const auto& [place, kind, shape] = wanted[i];
+        Result& row = run.results.at(place);
+        if (row.device != index || !tried.emplace(place, kind).second) continue;
+        if (sampler_.now() > deadline) {
+          return note(
+              "Some suspected causes were not tested, to save time; bench a shape alone to "
+              "test its own.");
         }
-      } catch (const InputError& error) {
-        note(fmt::format("No {} experiment on {}: {}", name_of(kind), label_of(row.problem),
-                         error.what()));
+        options_.progress(fmt::format("{} experiment on {}", name_of(kind), label_of(row.problem)),
+                          i, wanted.size());
+        answered |= try_experiment(row, job_of(place), kind, shape);
       }
     }
-  }
+  });
 }
 
 void Session::sweep(std::span<const Job> jobs, Seconds for_experiments) {
   attempt([&] { race(jobs); });
   recheck_ceilings(run_.results, 0);
-  if (for_experiments.value > 0) attempt([&] { test_suspicions(for_experiments); });
+  run_experiments(run_, 0, for_experiments, [this](std::size_t row) { return job_of_row_[row]; });
 }
 
 Outcome Session::finish() && {

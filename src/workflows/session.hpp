@@ -34,6 +34,9 @@ struct Outcome {
   std::exception_ptr failure{};
 };
 
+using JobOfRow = std::function<Job(std::size_t row)>;
+inline constexpr Seconds usual_experiment_time{5.0};
+
 /// One command's measurements on one device. After a signal (see InterruptGuard) each step returns
 /// at once, and the run is marked as interrupted.
 class Session {
@@ -53,6 +56,10 @@ class Session {
   /// refuses is skipped and noted; a device that fails ends the sweep.
   void sweep(std::span<const Job> jobs, Seconds for_experiments);
 
+  /// Makes the experiments that the diagnosis of `run` wants for rows of device `index`, and starts
+  /// none after `budget`. `job_of` gives the job that would measure a row again.
+  void run_experiments(Run& run, std::size_t index, Seconds budget, const JobOfRow& job_of);
+
   /// Diagnoses the run and hands it over.
   Outcome finish() &&;
 
@@ -63,7 +70,7 @@ class Session {
   void race(std::span<const Job> jobs);
   bool add_rows(const Job& job, std::size_t index);
   void checkpoint_if_due();
-  void test_suspicions(Seconds budget);
+  bool try_experiment(Result& row, const Job& job, ExperimentKind kind, const Shape& shape);
   void attempt(const std::function<void()>& step);
   void note(std::string text);
 

@@ -10,7 +10,6 @@
 #include "model/peaks.hpp"
 #include "trace/injection.hpp"
 #include "trace/launch.hpp"
-#include "workflows/bench.hpp"
 #include "workflows/launcher.hpp"
 #include "workflows/new_run.hpp"
 
@@ -32,32 +31,6 @@ ChosenDevice open_same_gpu(const DeviceRecord& used) {
   throw UnavailableError("it is not among the GPUs that Headroom itself can see");
 }
 
-void time_aligned_gemms(Session& session, Run& run, std::size_t device) {
-  std::vector<std::pair<std::size_t, Problem>> trials;
-  for (const WantedExperiment& wanted : wanted_experiments(run)) {
-    const Result& row = run.results[wanted.row];
-    if (row.device != device) continue;
-    trials.emplace_back(wanted.row, row.problem).second.shape = wanted.shape;
-  }
-  std::vector<Job> jobs;
-  for (const auto& [row, problem] : trials) {
-    Job job = make_job(Op::gemm, *problem.dtype, problem.layout, problem.shape, DeviceKind::cuda);
-    job.problem = problem;
-    job.impls = {impl::cublas};
-    jobs.push_back(std::move(job));
-  }
-  if (!jobs.empty()) session.sweep(jobs, Seconds{});
-
-  const Run measured = std::move(session).finish().run;
-  for (const auto& [row, problem] : trials) {
-    const auto timed = std::ranges::find(measured.results, problem, &Result::problem);
-    if (timed == measured.results.end() || timed->verified == false) continue;
-    run.results[row].experiments = {
-        {ExperimentKind::padded, problem.shape, timed->seconds, timed->clock, timed->kernel}};
-  }
-  for (const std::string& note : measured.notes) add_note(run, note);
-}
-
 void measure_gpu(Run& run, std::size_t device, const SessionOptions& options) {
   ChosenDevice chosen = open_same_gpu(run.devices[device]);
   run.devices[device] = chosen.record;
@@ -70,8 +43,12 @@ void measure_gpu(Run& run, std::size_t device, const SessionOptions& options) {
   }
   Session session(run.command, std::move(chosen), options);
   session.need_ceilings();
+  session.recheck_ceilings(run.results, device);
   run.devices[device] = session.device();
-  time_aligned_gemms(session, run, device);
+  session.run_experiments(run, device, usual_experiment_time, [&](std::size_t row) {
+    return Job{.problem = run.results[row].problem};
+  });
+  for (const std::string& note : std::move(session).finish().run.notes) add_note(run, note);
 }
 
 }  // namespace

@@ -53,6 +53,7 @@ class Sweep : public testing::Test {
     std::vector<Job> jobs = plan_bench(request, record, session.free_memory());
     for (Job& job : jobs) job.set = set;
     session.sweep(jobs, Seconds{5});
+    afterwards(session);
     return std::move(session).finish();
   }
 
@@ -74,6 +75,7 @@ class Sweep : public testing::Test {
   std::vector<headroom::Run> checkpoints;
   std::string set;
   std::string warned;
+  std::function<void(Session&)> afterwards = [](Session&) {};
   std::function<void()> while_waiting = [] {};
   double share_of_others = 0;
   double tensor_rate = 8e14;
@@ -215,6 +217,21 @@ TEST_F(Sweep, TestsASuspectedCauseByExperiment) {
   EXPECT_NEAR(unaligned.seconds / padded->seconds, 5, 0.1);
   EXPECT_EQ(unaligned.findings.at(0).id, FindingId::unaligned);
   EXPECT_EQ(unaligned.findings.at(0).basis, Basis::measured);
+}
+
+TEST_F(Sweep, MakesTheExperimentsOfAnotherRunForItsOwnDeviceOnly) {
+  headroom::Run other = sweep({4095}).run;
+  other.results.at(0).experiments.clear();
+  other.devices.push_back(other.devices[0]);
+  other.results.push_back(other.results[0]);
+  other.results[1].device = 1;
+  afterwards = [&](Session& session) {
+    session.run_experiments(other, 1, Seconds{5},
+                            [&](std::size_t row) { return Job{other.results[row].problem}; });
+  };
+  sweep({4096});
+  EXPECT_TRUE(other.results[0].experiments.empty());
+  EXPECT_EQ(other.results[1].experiments.at(0).kind, ExperimentKind::padded);
 }
 
 }  // namespace

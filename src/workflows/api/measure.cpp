@@ -18,8 +18,6 @@
 namespace headroom {
 namespace {
 
-constexpr Seconds time_for_experiments{5.0};
-
 /// Two measurements at once would spoil each other.
 std::recursive_mutex one_at_a_time;
 
@@ -150,7 +148,7 @@ Run measure(const std::vector<Candidate>& candidates, const Workload& workload,
     rehearse(job.candidates.back(), stream);
   }
   Run run = run_session("measure", std::move(device), CeilingsFrom::cache,
-                        [&](Session& session) { session.sweep({&job, 1}, time_for_experiments); });
+                        [&](Session& session) { session.sweep({&job, 1}, usual_experiment_time); });
 
   for (std::size_t i = 0; i < candidates.size(); ++i) {
     Result& row = run.results.at(i);
