@@ -15,20 +15,26 @@ namespace {
 struct CompareFlags {
   std::vector<std::string> runs{};
   Argument fail_slower{};
+  bool allow_missing = false;
   Outputs outputs{};
 };
 
 ExitStatus run_compare(const CompareFlags& flags) {
-  const auto gate = parse_if_given("--fail-slower", flags.fail_slower, parse_fraction);
+  std::optional<Gate> gate;
+  if (flags.fail_slower) {
+    gate = {parse_flag("--fail-slower", *flags.fail_slower, parse_fraction), flags.allow_missing};
+  }
   const std::vector<std::string> files = run_files(flags.runs);
   const bool is_pair = files.size() == 2 && files == flags.runs;
   check_outputs(flags.outputs, files);
-  const Compared compared =
+  const Run compared =
       is_pair ? compare_two_files(files[0], files[1], gate) : compare_many_files(files, gate);
-  deliver(compared.run, flags.outputs, is_pair ? pair_report : fleet_report);
-  if (!compared.failure) return ExitStatus::done;
-  std::cerr << wrap(*compared.failure, {.width = 1000}, "headroom: the gate failed: ");
-  return ExitStatus::failed;
+  deliver(compared, flags.outputs, is_pair ? pair_report : fleet_report);
+  const std::vector<std::string>& failures = compared.comparison->failures;
+  for (const std::string& failure : failures) {
+    std::cerr << wrap(failure, {.width = 1000}, "headroom: the gate failed: ");
+  }
+  return failures.empty() ? ExitStatus::done : ExitStatus::failed;
 }
 
 }  // namespace
@@ -43,7 +49,10 @@ void add_compare_command(Command program) {
                      "Files that --json wrote. Two are a before and an after; more, or a folder of "
                      "them, are a fleet");
   command.add_option("--fail-slower", "PERCENT", flags->fail_slower,
-                     "Exit with status 1 for a regression or an outlier this large, such as 5%");
+                     "Exit with status 1 unless every row is there, right, and less than this much "
+                     "slower, such as 5%");
+  command.add_flag("--allow-missing", flags->allow_missing,
+                   "Let the gate pass rows that were removed on purpose");
   add_output_options(command, flags->outputs);
   command.on_run([flags] { return run_compare(*flags); });
 }

@@ -86,6 +86,7 @@ void append_range(std::string_view text, std::vector<std::int64_t>& sizes) {
 /// Whether "8,192" or "8,192,16,384" may well be grouped digits. "256,512" and "100,200" are lists.
 bool looks_grouped(std::string_view text) {
   constexpr double longest_step = 5;
+  if (contains(text, " ")) return false;
   double before = 0;
   double whole = 0;
   bool has_long_step = false;
@@ -233,6 +234,7 @@ std::optional<DType> dtype_named(std::string_view text) {
                                                                 {"cf64", complex_f64}};
   std::string name = lowercase(trimmed(text));
   if (const auto type = from_name<DType>(name)) return type;
+  if (name == "float4") return std::nullopt;  // CUDA's vector of four.
   // Libraries spell a type from parts: torch.float8_e4m3fn, __nv_fp8_e4m3, fp8e4nv, uint8_t.
   const auto replace_start = [&](std::string_view start, std::string_view shorter) {
     const bool has_more = name.size() > start.size();

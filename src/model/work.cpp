@@ -122,6 +122,8 @@ std::string bytes_formula(const Problem& problem) {
                               : fmt::format("{} x {}{}", operand.element_bytes, elements,
                                             operand.is_shared ? "" : batch));
   }
+  // Rows before columns, whichever of them is the output.
+  if (problem.op == Op::gemv && problem.layout != Layout::t) std::swap(terms[1], terms[2]);
   if (!are_alike) return joined(terms, " + ");
   if (terms.size() == 2) return fmt::format("{} x 2 x {}{}", element, terms[0], batch);
   return fmt::format("{} x ({}){}", element, joined(terms, " + "), batch);

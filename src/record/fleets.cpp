@@ -5,15 +5,18 @@
 
 namespace headroom {
 
+std::string model_name(const DeviceRecord& device) {
+  std::string name = device.name.empty() ? "Unnamed device" : device.name;
+  if (const auto threads = device.spec.processors; threads && device.kind == DeviceKind::cpu) {
+    name += ", " + std::to_string(*threads) + (threads == 1 ? " thread" : " threads");
+  }
+  return name;
+}
+
 std::vector<Model> models_of(const Run& run) {
   std::map<std::string, std::vector<std::size_t>> by_name;
   for (std::size_t i = 0; i < run.devices.size(); ++i) {
-    const DeviceRecord& device = run.devices[i];
-    std::string name = device.name.empty() ? "Unnamed device" : device.name;
-    if (const auto threads = device.spec.processors; threads && device.kind == DeviceKind::cpu) {
-      name += ", " + std::to_string(*threads) + (threads == 1 ? " thread" : " threads");
-    }
-    by_name[name].push_back(i);
+    by_name[model_name(run.devices[i])].push_back(i);
   }
   std::vector<Model> models;
   models.reserve(by_name.size());

@@ -8,13 +8,18 @@
 
 namespace headroom {
 
+/// How the note starts that a run gets when it finds no GPU.
+inline constexpr const char* fallback_note = "Using the CPU: ";
+
 /// Devices that should all be equally fast.
 struct Model {
   std::string name{};
   std::vector<std::size_t> devices{};  ///< Indices into Run::devices.
 };
 
-/// By name. A CPU measured on another number of threads counts as another model.
+/// Its name. A CPU measured on another number of threads counts as another model.
+std::string model_name(const DeviceRecord& device);
+
 std::vector<Model> models_of(const Run& run);
 
 }  // namespace headroom

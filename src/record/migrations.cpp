@@ -1,6 +1,8 @@
 #include "record/migrations.hpp"
 
+#include <algorithm>
 #include <charconv>
+#include <set>
 #include <string_view>
 #include <utility>
 
@@ -58,6 +60,18 @@ void migrate_row(Result& row) {
     drop_invented_second(row);
     take_batch_from_set(row);
   }
+}
+
+void migrate_run(Run& run) {
+  if (run.command != "compare" || run.comparison) return;
+  std::set<std::string_view> sources;
+  for (const DeviceRecord& device : run.devices) sources.insert(device.source);
+  // Of two runs, only the second's rows are kept, and its devices come first.
+  const auto is_elsewhere = [&](const Result& row) {
+    return run.devices[row.device].source != run.devices.front().source;
+  };
+  run.comparison = RunComparison{.is_fleet = sources.size() > 2 ||
+                                             std::ranges::any_of(run.results, is_elsewhere)};
 }
 
 }  // namespace headroom

@@ -152,7 +152,7 @@ void result_cells(CsvWriter& csv, const Result& row, const std::vector<FindingId
   csv.cell("findings", joined(findings, "|"));
 }
 
-/// These come last, so that the other columns keep their places.
+/// These come late, so that the columns of every run keep their places.
 void closing_cells(CsvWriter& csv, const Result& row) {
   csv.cell("batch", row.problem.batch);
   csv.cell("order", order_text(row.problem.order));
@@ -229,11 +229,11 @@ void write_csv(std::ostream& out, const Run& run) {
     device_cells(csv, run, run.results[i].device);
     result_cells(csv, run.results[i], findings[i]);
     if (run.trace) traced_cells(csv, run.results[i].traced ? *run.results[i].traced : Traced{});
+    closing_cells(csv, run.results[i]);
     if (run.command == "compare") comparison_cells(csv, run.results[i].comparison);
     if (const auto& inspection = run.results[i].inspection; run.command == "kernel") {
       inspection_cells(csv, inspection ? *inspection : Inspection{});
     }
-    closing_cells(csv, run.results[i]);
     csv.end_row();
   }
   if (!run.results.empty()) return;

@@ -132,7 +132,6 @@ void visit_fields(auto& json, MaybeConst<Strides> auto& strides) {
 
 void visit_fields(auto& json, MaybeConst<Result> auto& result) {
   json.always("device", result.device);
-  json.always("origin", result.origin);
   json.always("op", result.problem.op);
   json.field("impl", result.impl);
   json.field("dtype", result.problem.dtype);
@@ -158,6 +157,7 @@ void visit_fields(auto& json, MaybeConst<Result> auto& result) {
   } else {
     json.required("seconds", result.seconds);
   }
+  json.always("origin", result.origin);
   json.field("host_bound", result.host_bound);
   json.field("host_seconds", result.host_seconds);
   json.field("gpu_seconds", result.gpu_seconds);

@@ -236,6 +236,7 @@ Run read_run(auto& source) {
   run.results = std::move(results);
   require_valid_indices(run);
   drop_findings_of_lost_rows(run);
+  migrate_run(run);
   return run;
 }
 

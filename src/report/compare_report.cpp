@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "headroom/trace.hpp"
 #include "model/format.hpp"
 #include "model/statistics.hpp"
 #include "model/text.hpp"
@@ -34,6 +35,52 @@ std::string findings_text(const Run& run, const Terminal& terminal, std::size_t 
   return text + wrap(fmt::format("--json has {} more.", run.findings.size() - most), terminal);
 }
 
+std::string change_label(const Result& row) {
+  if (!row.traced) {
+    const std::string subject = subject_of(row);
+    const std::string name = row.impl.empty() && !row.kernel.empty()
+                                 ? row.kernel + (subject.empty() ? "" : ", " + subject)
+                                 : subject;
+    return row.set.empty() || row.inspection ? name : fmt::format("{} ({})", name, row.set);
+  }
+  std::string label = traced_label(row);
+  if (!row.comparison) return label;
+  const Comparison& compared = *row.comparison;
+  if (!compared.baseline_shape.empty()) label += ", was " + to_text(compared.baseline_shape);
+  if (const auto& launch = compared.baseline_launch) {
+    label +=
+        fmt::format(", was {} blocks of {}", launch->grid[0] * launch->grid[1] * launch->grid[2],
+                    launch->block[0] * launch->block[1] * launch->block[2]);
+  }
+  if (compared.baseline_calls && compared.baseline_calls != row.traced->calls) {
+    label += fmt::format(", {} calls for {}", row.traced->calls, *compared.baseline_calls);
+  }
+  return label;
+}
+
+std::string program_table(const Run& run, const Terminal& terminal) {
+  if (!run.comparison || !run.comparison->program || !run.comparison->baseline_program) return "";
+  const ProgramTotals& was = *run.comparison->baseline_program;
+  const ProgramTotals& is = *run.comparison->program;
+  const auto change = [](double before, double after) {
+    return before > 0 ? signed_percent(after / before - 1) : "";
+  };
+  const auto ending = [](const ProgramTotals& totals) {
+    if (totals.signal) return fmt::format("signal {}", *totals.signal);
+    return totals.exit_status ? std::to_string(*totals.exit_status) : "";
+  };
+  const auto before = static_cast<double>(was.launches);
+  const auto after = static_cast<double>(is.launches);
+  Table table({{""}, {"Before", Align::right}, {"After", Align::right}, {"Change", Align::right}});
+  table.add_row({"Working time", to_text(was.working), to_text(is.working),
+                 change(was.working.value, is.working.value)});
+  table.add_row(
+      {"GPU busy", to_text(was.busy), to_text(is.busy), change(was.busy.value, is.busy.value)});
+  table.add_row({"Launches", with_commas(before), with_commas(after), change(before, after)});
+  table.add_row({"Exit status", ending(was), ending(is), ""});
+  return "\n" + heading("The program", terminal) + table.render(terminal);
+}
+
 std::string changes_table(const Run& run, const Terminal& terminal) {
   // A program's kernels can have very long names, so those come last.
   const bool is_traced = !run.results.empty() && run.results.front().traced;
@@ -58,14 +105,14 @@ std::string changes_table(const Run& run, const Terminal& terminal) {
                               : compared            ? name_of(compared->verdict)
                                                     : "new");
     ++counts[verdict];
-    const std::string label = row.traced ? traced_label(row) : subject_of(row);
+    const std::string label = change_label(row);
     if (!compared) {
-      add_row({label, "", to_text(row.seconds), "", "", "", verdict});
+      add_row({label, "", figure_text(row), "", "", "", verdict});
       continue;
     }
     const bool has_clocks = row.clock && compared->baseline_clock;
-    add_row({label, to_text(compared->baseline), to_text(row.seconds),
-             signed_percent(compared->change), compared->noise ? percent(*compared->noise) : "",
+    add_row({label, baseline_text(*compared), figure_text(row), signed_percent(compared->change),
+             compared->noise ? percent(*compared->noise) : "",
              has_clocks ? signed_percent(*row.clock / *compared->baseline_clock - 1) : "",
              verdict});
   }
@@ -74,8 +121,8 @@ std::string changes_table(const Run& run, const Terminal& terminal) {
   totals.reserve(counts.size());
   for (const auto& [verdict, count] : counts)
     totals.push_back(fmt::format("{} {}", count, verdict));
-  return "\n" + heading("Median times", terminal) + table.render(terminal) +
-         wrap(joined(totals, ", ") + ".", terminal);
+  return "\n" + heading(is_traced ? "Time of each call" : "Medians", terminal) +
+         table.render(terminal) + wrap(joined(totals, ", ") + ".", terminal);
 }
 
 /// Empty where both runs took their ceilings from one cache, unless there is nothing else to show.
@@ -117,6 +164,18 @@ std::string model_table(const Run& run, const Model& model, const Terminal& term
 
 }  // namespace
 
+std::string figure_text(const Result& row) {
+  if (row.bare_flop_rate) return to_text(*row.bare_flop_rate);
+  if (row.bare_bandwidth) return to_text(*row.bare_bandwidth);
+  return row.has_time() ? to_text(row.seconds) : "";
+}
+
+std::string baseline_text(const Comparison& comparison) {
+  if (comparison.baseline_flop_rate) return to_text(*comparison.baseline_flop_rate);
+  if (comparison.baseline_bandwidth) return to_text(*comparison.baseline_bandwidth);
+  return to_text(comparison.baseline);
+}
+
 std::string pair_report(const Run& run, const Terminal& terminal) {
   const auto line = [&](const char* lead, const DeviceRecord& device) {
     return wrap(fmt::format("{}: {}{}{}", device.source, device.name,
@@ -127,7 +186,8 @@ std::string pair_report(const Run& run, const Terminal& terminal) {
   const auto other_file = std::ranges::find_if(
       run.devices, [&](const DeviceRecord& device) { return device.source != after.source; });
   const DeviceRecord& before = other_file == run.devices.end() ? after : *other_file;
-  return line("Before  ", before) + line("After   ", after) + changes_table(run, terminal) +
+  return line("Before  ", before) + line("After   ", after) + program_table(run, terminal) +
+         changes_table(run, terminal) +
          ceilings_table(before.ceilings, after.ceilings, run.results.empty(), terminal) +
          findings_text(run, terminal, 5) + render_notes(run.notes, terminal);
 }

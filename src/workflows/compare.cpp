@@ -35,8 +35,7 @@ std::vector<std::string> runs_in(const std::string& folder) {
   return files;
 }
 
-Run read_run(const std::string& path) {
-  const std::string text = read_file(path);
+Run read_run(const std::string& path, const std::string& text) {
   Run run;
   try {
     run = run_from_json(text);
@@ -49,9 +48,10 @@ Run read_run(const std::string& path) {
   if (run.command == command_name) {
     throw InputError(fmt::format("'{}' is itself a comparison; give only measured runs", path));
   }
-  if (std::ranges::count(run.results, Seconds{}, &Result::seconds) > 0) {
+  if (std::ranges::count(run.results, Origin::compiled, &Result::origin) > 0) {
     throw InputError(fmt::format("'{}' has no times to compare; make it without --static", path));
   }
+  if (run.devices.empty()) run.devices.push_back({.name = "No device"});
   for (DeviceRecord& device : run.devices) device.source = path;
   return run;
 }
@@ -66,7 +66,9 @@ std::vector<Run> read_fleet(const std::vector<std::string>& files) {
     shares.push_back(std::async(std::launch::async, [&, reader] {
       const std::size_t end = files.size() * (reader + 1) / readers;
       for (std::size_t i = files.size() * reader / readers; i < end; ++i) {
-        members[i] = fleet_member(read_run(files[i]));
+        // A node that died may have left an empty file.
+        const std::string text = read_file(files[i]);
+        members[i] = fleet_member(read_run(files[i], text.empty() ? R"({"schema": 1})" : text));
       }
     }));
   }
@@ -74,11 +76,11 @@ std::vector<Run> read_fleet(const std::vector<std::string>& files) {
   return members;
 }
 
-Compared stamped(Compared compared) {
+Run stamped(Run compared) {
   const Run stamp = new_run(command_name);
-  compared.run.command = stamp.command;
-  compared.run.version = stamp.version;
-  compared.run.started = stamp.started;
+  compared.command = stamp.command;
+  compared.version = stamp.version;
+  compared.started = stamp.started;
   return compared;
 }
 
@@ -96,13 +98,13 @@ std::vector<std::string> run_files(const std::vector<std::string>& paths) {
   return files;
 }
 
-Compared compare_two_files(const std::string& before, const std::string& after,
-                           std::optional<double> gate) {
-  Run first = read_run(before);
-  return stamped(compare_pair(std::move(first), read_run(after), gate));
+Run compare_two_files(const std::string& before, const std::string& after,
+                      std::optional<Gate> gate) {
+  Run first = read_run(before, read_file(before));
+  return stamped(compare_pair(std::move(first), read_run(after, read_file(after)), gate));
 }
 
-Compared compare_many_files(const std::vector<std::string>& files, std::optional<double> gate) {
+Run compare_many_files(const std::vector<std::string>& files, std::optional<Gate> gate) {
   return stamped(compare_fleet(read_fleet(files), gate));
 }
 

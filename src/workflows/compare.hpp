@@ -13,8 +13,8 @@ namespace headroom {
 /// compare.
 std::vector<std::string> run_files(const std::vector<std::string>& paths);
 
-Compared compare_two_files(const std::string& before, const std::string& after,
-                           std::optional<double> gate);
-Compared compare_many_files(const std::vector<std::string>& files, std::optional<double> gate);
+Run compare_two_files(const std::string& before, const std::string& after,
+                      std::optional<Gate> gate);
+Run compare_many_files(const std::vector<std::string>& files, std::optional<Gate> gate);
 
 }  // namespace headroom

@@ -9,6 +9,7 @@
 #include "headroom/error.hpp"
 #include "model/peaks.hpp"
 #include "model/text.hpp"
+#include "record/fleets.hpp"
 #include "workflows/launcher.hpp"
 
 namespace headroom {
@@ -45,7 +46,7 @@ std::unique_ptr<Device> open_default(std::vector<std::string>& notes) {
   try {
     count_cuda_devices();
   } catch (const UnavailableError& error) {
-    notes.push_back(std::string("Using the CPU: ") + error.what() + ".");
+    notes.push_back(std::string(fallback_note) + error.what() + ".");
     return open_cpu();
   }
   return open_own_gpu(notes);

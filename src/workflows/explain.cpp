@@ -83,7 +83,8 @@ std::string what_is_missing(const Result& row, const DeviceRecord& device) {
 
 void account_for_missing_limits(Run& run) {
   const auto lacks_limit = [&](const Result& row) {
-    return !row.fraction_of_limit && run.devices[row.device].kind == DeviceKind::cuda;
+    const bool has_figure = row.has_time() || row.is_rate_only();
+    return has_figure && !row.fraction_of_limit && run.devices[row.device].kind == DeviceKind::cuda;
   };
   const auto first = std::ranges::find_if(run.results, lacks_limit);
   if (first == run.results.end()) return;

@@ -7,6 +7,7 @@
 #include <array>
 #include <charconv>
 #include <cstdlib>
+#include <filesystem>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -26,23 +27,53 @@ std::optional<int> rank_in(const char* variable) {
   const char* value = std::getenv(variable);
   if (value == nullptr || *value == '\0') return std::nullopt;
   const std::string_view text = value;
+  // PyTorch scripts write -1 for a process that is alone.
+  const std::string_view name = variable;
+  if (text == "-1" && (name == "RANK" || name == "LOCAL_RANK")) return std::nullopt;
   int rank = -1;
   if (std::from_chars(text.begin(), text.end(), rank).ptr == text.end() && rank >= 0) return rank;
   throw InputError(
       fmt::format("{} is {}, which is not a rank; unset it", variable, in_quotes(text)));
 }
 
+struct Launcher {
+  const char* rank;
+  const char* local_rank;
+  const char* sign = nullptr;  ///< Must be set too, where the others' names say too little.
+};
+
+// The innermost comes first, since its processes inherit the variables of those around it.
+constexpr std::array launchers{Launcher{"RANK", "LOCAL_RANK", "TORCHELASTIC_RUN_ID"},
+                               Launcher{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK"},
+                               Launcher{"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_LOCAL_RANK"},
+                               Launcher{"MVP_COMM_WORLD_RANK", "MVP_COMM_WORLD_LOCAL_RANK"},
+                               Launcher{"PMI_RANK", "MPI_LOCALRANKID", "MPI_LOCALRANKID"},
+                               Launcher{"PALS_RANKID", "PALS_LOCAL_RANKID"},
+                               Launcher{"RANK", "LOCAL_RANK", "LOCAL_RANK"},
+                               Launcher{"FLUX_TASK_RANK", "FLUX_TASK_LOCAL_ID"},
+                               Launcher{"SLURM_PROCID", "SLURM_LOCALID"},
+                               Launcher{"PMI_RANK", "PMI_LOCAL_RANK"},
+                               Launcher{"PMIX_RANK", "PMIX_LOCAL_RANK"},
+                               Launcher{"RANK", "LOCAL_RANK", "WORLD_SIZE"}};
+
+/// A script may have put the rank there itself, as in "rank3.json" or "3.json".
+bool names_rank(const std::filesystem::path& path, int rank) {
+  const std::string number = std::to_string(rank);
+  const std::string stem = path.stem();
+  return stem == number ||
+         std::ranges::any_of(std::array{"rank", "rank-", "rank_"},
+                             [&](auto word) { return stem.ends_with(word + number); });
+}
+
 }  // namespace
 
 Placement placement_of_process() {
-  // Slurm comes last: inside an allocation, every process of an mpirun inherits the same values.
-  for (const auto& [global, local] :
-       {std::pair{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK"},
-        {"PMI_RANK", "MPI_LOCALRANKID"},
-        {"SLURM_PROCID", "SLURM_LOCALID"}}) {
-    if (const std::optional<int> local_rank = rank_in(local)) {
-      return {host_name(), rank_in(global).value_or(*local_rank), *local_rank};
-    }
+  for (const Launcher& launcher : launchers) {
+    if (launcher.sign != nullptr && std::getenv(launcher.sign) == nullptr) continue;
+    const std::optional<int> rank = rank_in(launcher.rank);
+    const std::optional<int> local_rank = rank_in(launcher.local_rank);
+    if (!rank && !local_rank) continue;
+    return {host_name(), rank ? *rank : *local_rank, local_rank ? *local_rank : *rank, true};
   }
   return {host_name()};
 }
@@ -76,6 +107,18 @@ bool collides_with_lower_rank(const std::string& path, const Placement& placemen
   if (placement.rank == 0 || contains(path, "{rank}")) return false;
   const bool tells_hosts_apart = contains(path, "{host}") || placement.rank == placement.local_rank;
   return !tells_hosts_apart || (placement.local_rank > 0 && !contains(path, "{local_rank}"));
+}
+
+std::string own_path(const std::string& path, const Placement& placement) {
+  std::filesystem::path own = expand_placeholders(path, placement);
+  const bool is_stream = path == "-" ||
+                         (path.starts_with("/dev/") && !path.starts_with("/dev/shm/")) ||
+                         path.starts_with("/proc/");
+  if (is_stream || !collides_with_lower_rank(path, placement) || names_rank(own, placement.rank)) {
+    return own;
+  }
+  return own.replace_filename(
+      fmt::format("{}.rank{}{}", own.stem().string(), placement.rank, own.extension().string()));
 }
 
 }  // namespace headroom

@@ -56,11 +56,59 @@ convert rounded 'GB/s,us' 1670,120 1990,50.4
 expect 1 ' 1 same, 1 slower' rated.json rounded.json --fail-slower 5%
 convert repeated 'GB/s,us' 2000.00000001,50 2000,50
 convert again 'GB/s,us' 2000,50 2000,50
-expect 0 ' 2 same\.' repeated.json again.json
+expect 0 ' 1 same\.' repeated.json again.json
+
+# usage: gate STATUS PATTERN HEADER ROWS ROWS_AFTER [FLAG]
+gate() {
+  local before after
+  read -ra before <<<"$4"
+  read -ra after <<<"$5"
+  convert before "$3" "${before[@]}"
+  convert after "$3" "${after[@]}"
+  expect "$1" "$2" before.json after.json --fail-slower 5% "${@:6}"
+}
+gate 1 '2000 GB/s +200.0 GB/s +\+900.0% +slower' name,GB/s blur,2000 blur,200
+gate 0 '1 same' name,GB/s 'blur,2000 blur,1000 blur,1990' 'blur,1000 blur,1990 blur,2000'
+"$headroom" compare before.json after.json --json rates.json --html rates.html >/dev/null
+if grep -E '"(seconds|baseline)"|1\.00 s' output after.json rates.json rates.html; then exit 1; fi
+gate 2 'match in name and work' name,bytes,us blur,2e8,100 blur,1e8,60
+gate 1 'wrong result' bytes,us,status '1e8,50,PASS 2e8,99,PASS' '1e8,50,PASS 2e8,90,FAIL'
+gate 1 'wrong result' bytes,us,correct 1e8,50,yes 1e8,50,no
+gate 1 'wrong result' bytes,us,exit_code 1e8,50,0 1e8,50,139
+gate 1 'no longer checked' bytes,us,check 1e8,50,ok 1e8,50,skipped
+gate 1 'sharpen row failed' name,GB/s 'blur,900 sharpen,800' 'blur,900 sharpen,ERROR' --allow-missing
+gate 1 'sharpen row is missing' name,GB/s 'blur,900 sharpen,800' blur,900
+gate 0 'only in the first' name,GB/s 'blur,900 sharpen,800' blur,900 --allow-missing
+gate 0 '1 same' run,bytes,us '1,1e8,50 2,1e8,70 3,1e8,51' '1,1e8,70 2,1e8,51 3,1e8,50'
+gate 1 'threads=32\) at 100.0 MB is 80.0% slower' threads,bytes,us \
+  '32,1e8,50 64,1e8,90 128,1e8,70' '32,1e8,90 64,1e8,50 128,1e8,70'
+
+# usage: benchmarks NAME FIELDS...
+benchmarks() {
+  local rows
+  rows=$(printf '{"name": "BM_sgemm/512", "time_unit": "us", %s},' "${@:2}")
+  convert "$1" "{\"benchmarks\": [${rows%,}]}"
+}
+mean='"aggregate_name": "mean", "real_time": 57'
+benchmarks forward '"real_time": 50' '"real_time": 51' '"real_time": 70' "$mean"
+benchmarks backward "$mean" '"real_time": 70' '"real_time": 51' '"real_time": 50'
+benchmarks broken '"error_occurred": true, "error_message": "no memory"'
+benchmarks flaky '"real_time": 50' '"error_occurred": true'
+grep -q '"seconds": 5.1e-05.*"samples": \[[^,]*,[^,]*,[^,]*\]' backward.json
+expect 0 '\+0.0% .* same' forward.json backward.json --fail-slower 5%
+expect 1 '512x512x512 failed' forward.json broken.json --fail-slower 5% --allow-missing
+expect 1 'wrong result' forward.json flaky.json --fail-slower 5%
+
+mkdir dead
+cp fleet/a.json dead/a.json
+cp fleet/a.json dead/b.json
+cp fleet/b.json dead/c.json
+touch dead/d.json
+expect 1 'dead/d.json\) has no results' dead --fail-slower 5%
 
 expect 0 same "$kernels" "$kernels" --json kernels.json
 "$headroom" explain kernels.json >output
-grep -q 'bank-conflicts' output
+grep -q 'row_products' output
 
 expect 2 'needs two runs' fleet/a.json
 expect 2 'no .json file' empty

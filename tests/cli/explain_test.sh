@@ -34,8 +34,8 @@ lacks out "1.00 s"
 holds out "sparsity"
 
 exits 0 explain --csv - <"$samples/forum_post.md"
-holds err "Skipped line 9"
-[[ $(wc -l <out) == 3 ]] || fail "the CSV does not have a header and two rows"
+holds err "counts as failed"
+[[ $(wc -l <out) == 4 ]] || fail "the CSV does not have a header and three rows"
 
 {
   echo "m,n,k,TFLOPS"

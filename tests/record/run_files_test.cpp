@@ -118,8 +118,10 @@ TEST(RunJson, HasFlatRoofsAndRows) {
 TEST(RunJson, LeavesOutWhatIsUnknownAndStaysValid) {
   const headroom::Run run{.devices = {{.name = "\xff"}},
                           .results = {{.seconds = Seconds{1}, .error = NAN}}};
-  EXPECT_THAT(json_of(run),
-              HasSubstr(R"({"device": 0, "op": "custom", "seconds": 1, "findings": []})"));
+  EXPECT_THAT(
+      json_of(run),
+      HasSubstr(
+          R"({"device": 0, "op": "custom", "seconds": 1, "origin": "imported", "findings": []})"));
   EXPECT_EQ(run_from_json(json_of(run)).devices.at(0).name, "\uFFFD");
 }
 
@@ -185,7 +187,7 @@ TEST(RunCsv, KeepsAUsersTextFromBeingAFormula) {
 TEST(RunCsv, GivesARowItsGapAndTheFindingsOfItsSweep) {
   headroom::Run run = run_with_every_field("k", 0.5, 1);
   run.findings.push_back({.id = FindingId::cliff, .results = {0}});
-  EXPECT_THAT(csv_of(run), testing::EndsWith(",clock=0.5,lost-reuse|cliff\n"));
+  EXPECT_THAT(csv_of(run), testing::HasSubstr(",clock=0.5,lost-reuse|cliff,"));
 }
 
 TEST(RunCsv, ListsRoofsWhenThereAreNoResults) {

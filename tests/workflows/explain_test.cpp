@@ -37,9 +37,10 @@ TEST(PlainTable, ReadsTheSameHoweverItIsWritten) {
 
 TEST(PlainTable, AmongProseGivesItsDeviceAndItsType) {
   const auto run = explain_sample("forum_post.md");
-  ASSERT_EQ(run.results.size(), 2U);
+  ASSERT_EQ(run.results.size(), 3U);
   EXPECT_NEAR(*run.results[1].fraction_of_limit, 21.1 / 35.6, 0.005);
-  EXPECT_THAT(run.notes, Contains(HasSubstr("Skipped line 9")));
+  EXPECT_EQ(run.results[2].verified, false);
+  EXPECT_FALSE(run.results[2].has_time());
 }
 
 TEST(Prose, GivesTheGpuTheOpAndTheTypeAndSaysSo) {
@@ -123,7 +124,7 @@ TEST(PlainTable, TakesKernelsAsRivalsOnlyWhereTheyShareAProblem) {
 }
 
 TEST(PlainTable, AccountsForEveryRowThatItCannotUse) {
-  std::string text = "n,ms\n1024,1\n2048,2,5\n-1,3\n4096,nan\n\"4096,3\nx,y\n8192,60\nTotal,61\n";
+  std::string text = "n,ms\n1024,1\n2048,2,5\n-1,3\n4096,n/a\n\"4096,3\nx,y\n8192,60\nTotal,61\n";
   const auto run = explain_text(text, f32_gemm);
   EXPECT_EQ(run.results.size(), 2U);
   for (const char* line : {"line 3,", "line 4,", "line 5,", "line 6,", "line 7,", "line 9,"}) {
@@ -260,7 +261,8 @@ TEST(Cutlass, KeepsTheAccumulatorTheTileAndTheVerdict) {
 
 TEST(GoogleBenchmark, TakesSizesFromCountersAndNames) {
   const auto run = explain_sample("google_benchmark.json", rtx_3090);
-  ASSERT_EQ(run.results.size(), 3U);
+  ASSERT_EQ(run.results.size(), 4U);
+  EXPECT_EQ(run.results[3].verified, false);
   EXPECT_EQ(run.results[0].problem.shape, (Shape{4096, 2048, 8192}));
   EXPECT_EQ(run.results[0].problem.dtype, DType::f32);
   expect_time(run.results[0], 8e-3);

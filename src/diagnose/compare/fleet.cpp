@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "diagnose/compare/compare.hpp"
@@ -10,9 +11,12 @@
 #include "diagnose/compare/row_keys.hpp"
 #include "diagnose/compare/rows.hpp"
 #include "headroom/error.hpp"
+#include "headroom/trace.hpp"
 #include "model/format.hpp"
 #include "model/statistics.hpp"
+#include "model/work.hpp"
 #include "record/fleets.hpp"
+#include "record/roofs.hpp"
 
 namespace headroom {
 namespace diagnosis {
@@ -31,10 +35,21 @@ struct Reading {
 
 struct Measure {
   Resource resource = Resource::arithmetic;
-  /// Words for a reading's time.
+  /// Words for a ceiling's time.
   std::string (*text_of)(double time) = [](double time) { return to_text(Seconds{time}); };
   std::vector<Reading> readings{};
 };
+
+/// What a device's own run says about it.
+struct Member {
+  std::string command{};
+  bool was_interrupted = false;
+  bool had_gpu = false;
+  bool fell_back = false;  ///< It was to use a GPU, and found none.
+  std::vector<std::size_t> rows{};
+};
+
+using Suspects = std::map<std::size_t, Suspect>;
 
 /// Ceilings by their names, and rows by their keys.
 using Measures = std::map<std::string, Measure, std::less<>>;
@@ -51,7 +66,7 @@ Resource resource_of(Delay delay) {
 
 Resource resource_of(const Result& row) {
   if (row.bound == Bound::latency) return Resource::launch;
-  const bool moves_bytes = row.problem.op == Op::gemv || row.problem.op == Op::transpose;
+  const bool moves_bytes = row.problem.op == Op::gemv || only_moves_bytes(row.problem.op);
   return (row.bound ? row.bound == Bound::memory : moves_bytes) ? Resource::dram
                                                                 : Resource::arithmetic;
 }
@@ -113,32 +128,36 @@ Norm norm_of(const std::vector<Reading>& readings) {
 
 /// Gives each row its comparison, and each device its shortfalls.
 void judge(Run& fleet, const std::string& name, const Measure& measure, double deviations,
-           std::map<std::size_t, Suspect>& suspects) {
+           Suspects& suspects) {
   const Norm norm = norm_of(measure.readings);
   for (const Reading& reading : measure.readings) {
     Result* row = reading.row ? &fleet.results[*reading.row] : nullptr;
     const DeviceKind kind = fleet.devices[reading.device].kind;
-    double tolerance =
-        std::max(least_tolerance(measure, name, row, kind), deviations * norm.deviation);
+    // Neither a scattered fleet nor a row's own noise may excuse a gross slowdown.
+    constexpr double widest_scatter = 0.5;
+    const double least = least_tolerance(measure, name, row, kind);
+    double tolerance = std::max(least, std::min(deviations * norm.deviation, widest_scatter));
     const double change = reading.time / norm.time - 1;
     if (row != nullptr) {
-      const double doubt = row->comparison ? row->comparison->noise.value_or(0) : 0;
-      tolerance = std::max(tolerance, drift_of(Seconds{norm.time}, kind) + doubt);
-      const ChangeVerdict verdict = change > tolerance ? ChangeVerdict::slower
-                                    : norm.time / reading.time > 1 + tolerance
-                                        ? ChangeVerdict::faster
-                                        : ChangeVerdict::same;
-      row->comparison = {.baseline = Seconds{norm.time},
-                         .baseline_clock = norm.clock,
-                         .change = change,
-                         .noise = tolerance,
-                         .verdict = verdict};
+      const double doubt = std::min(least, row->comparison->noise.value_or(0));
+      if (row->has_time())
+        tolerance = std::max(tolerance, drift_of(Seconds{norm.time}, kind) + doubt);
+      Comparison& comparison = row->comparison.emplace(beside_cost(*row, norm.time));
+      comparison.baseline_clock = norm.clock;
+      comparison.noise = tolerance;
+      if (change > tolerance) comparison.verdict = ChangeVerdict::slower;
+      if (norm.time / reading.time > 1 + tolerance) comparison.verdict = ChangeVerdict::faster;
+      if (row->verified == false) comparison.verdict = ChangeVerdict::wrong;
     }
     if (change <= tolerance) continue;
+    const auto text = [&](double time) {
+      return row != nullptr ? cost_text(*row, time) : measure.text_of(time);
+    };
+    const std::string subject = row == nullptr    ? "Its " + name + " is"
+                                : row->has_time() ? row_text(*row) + " takes"
+                                                  : row_text(*row) + " reaches";
     suspects[reading.device].shortfalls.push_back(
-        {fmt::format("{} {} against {}",
-                     row != nullptr ? row_text(*row) + " takes" : "Its " + name + " is",
-                     measure.text_of(reading.time), measure.text_of(norm.time)),
+        {fmt::format("{} {} against {}", subject, text(reading.time), text(norm.time)),
          measure.resource, change, reading.clock, norm.clock, reading.row});
   }
 }
@@ -159,69 +178,143 @@ DeviceRecord typical_device(const Run& fleet, const std::vector<std::size_t>& de
               .power_limit = commonest([](Device d) { return d.spec.power_limit; })}};
 }
 
-/// Returns whether any measure had enough readings.
-bool compare_model(Run& fleet, const Model& model,
-                   const std::vector<std::vector<std::size_t>>& rows_of_device) {
-  RowKeys keys;
-  for (const std::size_t device : model.devices) {
-    for (const std::size_t index : rows_of_device[device]) keys.learn(fleet.results[index], device);
-  }
-  Measures measures;
-  std::map<std::size_t, Suspect> suspects;
-  for (const std::size_t device : model.devices) {
-    add_ceilings(measures, fleet.devices[device].ceilings, device);
-    for (const std::size_t index : rows_of_device[device]) {
-      const Result& row = fleet.results[index];
-      if (row.verified == false) suspects[device].wrong_rows.push_back(index);
-      Measure& measure = measures[keys.key_of(row)];
-      measure.resource = resource_of(row);
-      measure.readings.push_back({device, row.seconds.value, row.clock, index});
-    }
-  }
-
-  bool has_judged = false;
-  const double deviations = deviations_beyond_chance(model.devices.size() * measures.size());
+/// Marks the devices that lack a measure which their peers have, though they ran the same job.
+void find_absences(const Run& fleet, const Model& model, const std::vector<Member>& members,
+                   const Measures& measures, Suspects& suspects) {
+  // A folder may hold several benchmarks. Runs are of one job if rows link them, however
+  // indirectly.
+  std::map<std::size_t, std::size_t> links;
+  const auto job_of = [&](std::size_t device) {
+    while (links.contains(device)) device = links[device];
+    return device;
+  };
   for (const auto& [name, measure] : measures) {
-    if (model.devices.size() >= fewest_peers && measure.readings.size() >= fewest_peers) {
-      judge(fleet, name, measure, deviations, suspects);
-      has_judged = true;
-      continue;
-    }
     for (const Reading& reading : measure.readings) {
-      if (reading.row) fleet.results[*reading.row].comparison.reset();
+      const std::size_t first = job_of(measure.readings.front().device);
+      if (reading.row && job_of(reading.device) != first) links[job_of(reading.device)] = first;
     }
   }
-
-  const DeviceRecord typical = typical_device(fleet, model.devices);
-  for (auto& [device, suspect] : suspects) {
-    suspect.device = device;
-    fleet.findings.push_back(outlier(fleet, std::move(suspect), typical, model.devices.size()));
+  for (const auto& [name, measure] : measures) {
+    std::set<std::size_t> holders;
+    for (const Reading& reading : measure.readings) holders.insert(reading.device);
+    if (holders.size() < fewest_peers && 2 * holders.size() <= model.devices.size()) continue;
+    const Reading& first = measure.readings.front();
+    for (const std::size_t device : model.devices) {
+      const Member& member = members[device];
+      if (holders.contains(device) || member.command != members[first.device].command) continue;
+      if (first.row && job_of(device) != job_of(first.device)) continue;
+      std::string& absence = suspects[device].absence;
+      if (!absence.empty()) continue;
+      absence = "lacks what its peers have. " +
+                (first.row ? row_text(fleet.results[*first.row]) : "Its " + name + " ceiling") +
+                " is missing";
+    }
   }
-  return has_judged;
 }
 
-Run merged(std::vector<Run> members) {
+/// Returns the devices that had enough peers on some measure.
+std::set<std::size_t> compare_model(Run& fleet, const Model& model,
+                                    const std::vector<Member>& members, bool allows_missing,
+                                    Suspects& suspects) {
+  RowKeys keys;
+  Measures measures;
+  for (const std::size_t device : model.devices) {
+    add_ceilings(measures, fleet.devices[device].ceilings, device);
+    std::map<std::string, int> repeats;
+    for (const std::size_t index : members[device].rows) {
+      Result& row = fleet.results[index];
+      if (row.verified == false) suspects[device].wrong_rows.push_back(index);
+      if (!(cost_of(row) > 0)) {
+        row.comparison.reset();
+        continue;
+      }
+      const std::string key = keys.key_of(row, row.traced ? Likeness::same : Likeness::same_code);
+      Measure& measure = measures[fmt::format("{} {}", key, repeats[key]++)];
+      measure.resource = resource_of(row);
+      measure.readings.push_back({device, cost_of(row), row.clock, index});
+    }
+  }
+
+  // A device's ceilings do not vouch for its rows.
+  std::set<std::size_t> judged;
+  const double deviations = deviations_beyond_chance(model.devices.size() * measures.size());
+  for (const auto& [name, measure] : measures) {
+    const bool has_peers = measure.readings.size() >= fewest_peers;
+    if (has_peers) judge(fleet, name, measure, deviations, suspects);
+    for (const Reading& reading : measure.readings) {
+      if (has_peers && (reading.row || members[reading.device].rows.empty()))
+        judged.insert(reading.device);
+      if (!has_peers && reading.row) fleet.results[*reading.row].comparison.reset();
+    }
+  }
+  if (!allows_missing) find_absences(fleet, model, members, measures, suspects);
+  return judged;
+}
+
+/// What sets a device apart before any figure is compared.
+void find_lost_devices(const Run& fleet, const std::vector<Member>& members, Suspects& suspects) {
+  std::set<std::string_view> gpu_hosts;
+  std::set<std::string_view> commands_with_rows;
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    if (fleet.devices[i].kind == DeviceKind::cuda) gpu_hosts.insert(fleet.devices[i].host);
+    if (!members[i].rows.empty()) commands_with_rows.insert(members[i].command);
+  }
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    const Member& member = members[i];
+    const DeviceRecord& device = fleet.devices[i];
+    // A host may have measured its CPU on purpose, beside its GPUs.
+    const bool is_meant = member.had_gpu || (!member.fell_back && !device.host.empty() &&
+                                             gpu_hosts.contains(device.host));
+    if (device.kind == DeviceKind::cpu && !gpu_hosts.empty() && !is_meant) {
+      suspects[i].absence = "fell back to its CPU, where the others measured a GPU";
+    } else if (member.was_interrupted) {
+      suspects[i].absence = "did not finish its run";
+    } else if (member.rows.empty() && (commands_with_rows.contains(member.command) ||
+                                       list_roofs(device.ceilings).empty())) {
+      suspects[i].absence = "has no results";
+    }
+  }
+}
+
+Run merged(std::vector<Run> runs, std::vector<Member>& members) {
   Run fleet;
   std::size_t rows = 0;
-  for (const Run& member : members) rows += member.results.size();
+  for (const Run& run : runs) rows += run.results.size();
   fleet.results.reserve(rows);
-  for (Run& member : members) {
-    for (Result& row : std::exchange(member.results, {})) {
+  std::size_t cached = 0;
+  for (Run& run : runs) {
+    const Member member{
+        .command = run.command,
+        .was_interrupted = run.interrupted,
+        .had_gpu = std::ranges::count(run.devices, DeviceKind::cuda, &DeviceRecord::kind) > 0,
+        .fell_back = std::ranges::any_of(
+            run.notes, [](const auto& note) { return note.starts_with(fallback_note); })};
+    members.resize(members.size() + run.devices.size(), member);
+    for (Result& row : std::exchange(run.results, {})) {
       row.device += fleet.devices.size();
+      members[row.device].rows.push_back(fleet.results.size());
       fleet.results.push_back(std::move(row));
     }
-    std::ranges::move(member.devices, std::back_inserter(fleet.devices));
+    for (DeviceRecord& device : run.devices) {
+      cached += !device.ceilings_date.empty() && device.ceilings_date < run.started ? 1 : 0;
+      fleet.devices.push_back(std::move(device));
+    }
   }
-  if (const auto stopped = std::ranges::count(members, true, &Run::interrupted); stopped > 0) {
-    fleet.notes.push_back(fmt::format("Interrupted runs: {}.", stopped));
+  if (cached > 0) {
+    fleet.notes.push_back(fmt::format(
+        "Devices whose ceilings came from a cache: {}. --refresh measures them anew.", cached));
   }
   return fleet;
 }
+
+/// A device that is wrong or absent has no speed-up, and comes first.
+double slowdown_of(const Finding& finding) { return finding.max_speedup.value_or(HUGE_VAL) - 1; }
 
 }  // namespace
 }  // namespace diagnosis
 
 Run fleet_member(Run run) {
+  diagnosis::merge_repetitions(run);
   for (Result& row : run.results) {
     // The noise waits here, in place of the samples, for the rest of the comparison.
     const auto doubt = diagnosis::doubt_of(row, run.devices[row.device].kind, run.results.size());
@@ -233,46 +326,69 @@ Run fleet_member(Run run) {
     row.experiments = std::vector<Experiment>();
   }
   for (DeviceRecord& device : run.devices) device.probes = std::vector<ProbeReading>();
-  return {.devices = std::move(run.devices),
+  const bool has_failed =
+      run.trace && (run.trace->signal || run.trace->exit_status.value_or(0) != 0);
+  return {.command = std::move(run.command),
+          .started = std::move(run.started),
+          .devices = std::move(run.devices),
           .results = std::move(run.results),
-          .interrupted = run.interrupted};
+          .notes = std::move(run.notes),
+          .interrupted = run.interrupted || has_failed};
 }
 
-Compared compare_fleet(std::vector<Run> members, std::optional<double> gate) {
+Run compare_fleet(std::vector<Run> runs, std::optional<Gate> gate) {
   using namespace diagnosis;
-  Run fleet = merged(std::move(members));
-  std::vector<std::vector<std::size_t>> rows_of_device(fleet.devices.size());
-  for (std::size_t i = 0; i < fleet.results.size(); ++i) {
-    rows_of_device[fleet.results[i].device].push_back(i);
-  }
+  std::vector<Member> members;
+  Run fleet = merged(std::move(runs), members);
+  Suspects suspects;
+  find_lost_devices(fleet, members, suspects);
+  std::vector<std::string> unjudged;
   bool has_judged = false;
   for (const Model& model : models_of(fleet)) {
-    if (compare_model(fleet, model, rows_of_device)) {
-      has_judged = true;
-    } else {
-      fleet.notes.push_back(
-          fmt::format("{} is not judged: that takes {} devices with a ceiling or a row in common.",
-                      model.name, fewest_peers));
+    const auto judged =
+        compare_model(fleet, model, members, gate && gate->allows_missing, suspects);
+    has_judged |= !judged.empty();
+    const DeviceRecord typical = typical_device(fleet, model.devices);
+    std::vector<std::size_t> left;
+    for (const std::size_t device : model.devices) {
+      if (auto suspect = suspects.extract(device)) {
+        suspect.mapped().device = device;
+        fleet.findings.push_back(
+            outlier(fleet, std::move(suspect.mapped()), typical, model.devices.size()));
+      } else if (!judged.contains(device)) {
+        left.push_back(device);
+      }
     }
+    if (left.empty()) continue;
+    const DeviceRecord& first = fleet.devices[left.front()];
+    unjudged.push_back(
+        fmt::format("{} is not judged{}: that takes {} devices with a ceiling or a row in common",
+                    model.name, first.source.empty() ? "" : " in " + first.source, fewest_peers));
+    fleet.notes.push_back(unjudged.back() + ".");
   }
-  if (gate && !has_judged) {
+  std::ranges::stable_sort(fleet.findings, std::greater{}, slowdown_of);
+  RunComparison& whole = fleet.comparison.emplace(RunComparison{.is_fleet = true});
+  if (!gate) return fleet;
+
+  if (!has_judged && fleet.findings.empty()) {
     throw InputError(
         fmt::format("no model has {} devices with a ceiling or a row in common, so "
                     "there is nothing to gate; give more runs, or exactly two",
                     fewest_peers));
   }
-
-  // A wrong result has no speed-up, and comes first.
-  const auto slowdown = [](const Finding& finding) {
-    return finding.max_speedup.value_or(HUGE_VAL) - 1;
-  };
-  std::ranges::stable_sort(fleet.findings, std::greater{}, slowdown);
-  const auto failed = std::ranges::count_if(
-      fleet.findings, [&](const Finding& finding) { return fails_gate(slowdown(finding), gate); });
-  if (failed == 0) return {std::move(fleet)};
-  return {std::move(fleet),
-          fmt::format("{} too slow or wrong",
-                      failed == 1 ? "1 device is" : fmt::format("{} devices are", failed))};
+  whole.gate = gate->slowdown;
+  const auto failed = std::ranges::count_if(fleet.findings, [&](const Finding& finding) {
+    return fails_gate(slowdown_of(finding), gate);
+  });
+  if (failed > 0) {
+    const auto worst = static_cast<std::size_t>(fleet.findings.front().evidence.at("device"));
+    whole.failures.push_back(
+        fmt::format("{} too slow, wrong or absent: {}{}",
+                    failed == 1 ? "1 device is" : fmt::format("{} devices are", failed),
+                    identity_of(fleet.devices[worst]), failed == 1 ? "" : " is the worst"));
+  }
+  std::ranges::move(unjudged, std::back_inserter(whole.failures));
+  return fleet;
 }
 
 }  // namespace headroom

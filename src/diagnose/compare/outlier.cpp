@@ -17,14 +17,6 @@ struct Cause {
   Basis basis = Basis::measured;
 };
 
-/// "node17 cuda:3 (NVIDIA H100 80GB HBM3, node17-3.json)".
-std::string identity_of(const DeviceRecord& device) {
-  return fmt::format("{}{}{}{} ({}{}{})", device.host, device.host.empty() ? "" : " ",
-                     name_of(device.kind),
-                     device.ordinal ? fmt::format(":{}", *device.ordinal) : "", device.name,
-                     device.source.empty() ? "" : ", ", device.source);
-}
-
 template <class T>
 bool is_below(const std::optional<T>& value, const std::optional<T>& typical) {
   return value && typical && *value / (1.0 * *typical) < 0.98;
@@ -100,6 +92,13 @@ Cause cause_of(const Run& fleet, const Suspect& suspect, const DeviceRecord& typ
 
 }  // namespace
 
+std::string identity_of(const DeviceRecord& device) {
+  return fmt::format("{}{}{}{} ({}{}{})", device.host, device.host.empty() ? "" : " ",
+                     name_of(device.kind),
+                     device.ordinal ? fmt::format(":{}", *device.ordinal) : "", device.name,
+                     device.source.empty() ? "" : ", ", device.source);
+}
+
 Finding outlier(const Run& fleet, Suspect suspect, const DeviceRecord& typical, std::size_t peers) {
   const DeviceRecord& device = fleet.devices[suspect.device];
   Finding finding{.id = FindingId::outlier,
@@ -110,6 +109,13 @@ Finding outlier(const Run& fleet, Suspect suspect, const DeviceRecord& typical, 
                                   row_text(fleet.results[suspect.wrong_rows.front()]));
     finding.next_step = "Run it again, and take the device out of service if it fails again.";
     finding.results = std::move(suspect.wrong_rows);
+    return finding;
+  }
+
+  if (!suspect.absence.empty()) {
+    finding.message = fmt::format("{} {}.", identity_of(device), suspect.absence);
+    finding.next_step =
+        "Read that process's log, check the host with nvidia-smi, and run it again.";
     return finding;
   }
 

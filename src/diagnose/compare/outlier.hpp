@@ -26,7 +26,11 @@ struct Suspect {
   std::size_t device = 0;
   std::vector<Shortfall> shortfalls{};
   std::vector<std::size_t> wrong_rows{};
+  std::string absence{};  ///< What it did not measure as its peers did: "has no results".
 };
+
+/// "node17 cuda:3 (NVIDIA H100 80GB HBM3, node17-3.json)".
+std::string identity_of(const DeviceRecord& device);
 
 /// Names the device and the cause. `typical` has its model's usual spec and driver.
 Finding outlier(const Run& fleet, Suspect suspect, const DeviceRecord& typical, std::size_t peers);

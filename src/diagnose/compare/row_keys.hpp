@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstddef>
+#include <array>
 #include <set>
 #include <string>
 #include <unordered_map>
@@ -9,25 +9,21 @@
 
 namespace headroom::diagnosis {
 
-/// Gives equal keys to rows that did the same work in the same way.
+/// How much of a row a key holds. Each level pairs what the one before it left over.
+enum class Likeness { same, same_code, same_kind };
+inline constexpr std::array likenesses{Likeness::same, Likeness::same_code, Likeness::same_kind};
+
+/// Gives equal keys to rows that did the same work in the same way, on whatever device.
 class RowKeys {
  public:
-  /// Call it for every row first, one run after another.
-  void learn(const Result& row, std::size_t run);
-
-  std::string key_of(const Result& row) const;
+  std::string key_of(const Result& row, Likeness likeness = Likeness::same);
 
  private:
-  /// Of the rows with one name and no shape, such as those of a table of bytes and times.
-  struct Amounts {
-    std::size_t first_run = 0;
-    std::set<double> of_first_run{};
-    std::size_t last_run = 0;
-    double last = 0;
-    bool vary_within_a_run = false;
-  };
-
-  std::unordered_map<std::string, Amounts> amounts_;
+  /// The bytes and the operations seen so far, for each name of rows that have no other size.
+  std::unordered_map<std::string, std::array<std::set<double>, 2>> amounts_;
 };
+
+/// Makes one row, with samples, of the imported rows that repeat each other.
+void merge_repetitions(Run& run);
 
 }  // namespace headroom::diagnosis

@@ -6,23 +6,51 @@
 #include "diagnose/wording.hpp"
 #include "model/format.hpp"
 #include "model/statistics.hpp"
-#include "record/sweeps.hpp"
+#include "record/races.hpp"
 
 namespace headroom::diagnosis {
+namespace {
+
+constexpr std::size_t fewest_samples = 3;
+
+}  // namespace
 
 bool is_sized_by_its_work(const Result& row) {
   // A profiled kernel's work is counted, and changes with its code.
-  return row.problem.shape.empty() && (row.bytes || row.flops) && !row.launch && !row.inspection &&
-         !row.traced;
+  return (row.problem.shape.empty() || row.problem.op == Op::custom) && (row.bytes || row.flops) &&
+         !row.launch && row.counters.empty() && !row.inspection && !row.traced;
+}
+
+bool is_gated(const Result& row) { return role_of(row) != Role::yardstick; }
+
+double cost_of(const Result& row) {
+  if (row.bare_flop_rate) return 1 / row.bare_flop_rate->value;
+  return row.bare_bandwidth ? 1 / row.bare_bandwidth->value : row.seconds.value;
+}
+
+std::string cost_text(const Result& row, double cost) {
+  if (row.bare_flop_rate) return to_text(FlopRate{1 / cost});
+  return row.bare_bandwidth ? to_text(Bandwidth{1 / cost}) : to_text(Seconds{cost});
+}
+
+Comparison beside_cost(const Result& row, double baseline) {
+  Comparison comparison{.change = cost_of(row) / baseline - 1};
+  if (row.bare_flop_rate) {
+    comparison.baseline_flop_rate = FlopRate{1 / baseline};
+  } else if (row.bare_bandwidth) {
+    comparison.baseline_bandwidth = Bandwidth{1 / baseline};
+  } else {
+    comparison.baseline = Seconds{baseline};
+  }
+  return comparison;
 }
 
 std::string row_text(const Result& row) {
-  if (is_sized_by_its_work(row)) {
-    return series_text(row, "row") + " at " +
-           (row.bytes ? to_text(*row.bytes) : to_text(*row.flops));
-  }
-  const Shape& shape = row.problem.shape;
-  return series_text(row, "row") + (shape.empty() ? "" : " at " + to_text(shape));
+  const bool has_only_a_kernel = row.impl.empty() && !row.kernel.empty();
+  const std::string name = series_text(row, has_only_a_kernel ? row.kernel + " row" : "row");
+  if (!row.problem.shape.empty()) return name + " at " + to_text(row.problem.shape);
+  if (!is_sized_by_its_work(row)) return name;
+  return name + " at " + (row.bytes ? to_text(*row.bytes) : to_text(*row.flops));
 }
 
 double deviations_beyond_chance(std::size_t comparisons) {
@@ -30,8 +58,13 @@ double deviations_beyond_chance(std::size_t comparisons) {
   return std::sqrt(2 * std::log(static_cast<double>(comparisons) / chance));
 }
 
+double error_of_median(const Result& row) {
+  if (row.samples.size() < 2) return 0;
+  return relative_error_of_median(statistics_of(values_of(row.samples)), row.samples.size());
+}
+
 std::optional<double> doubt_of(const Result& row, DeviceKind kind, std::size_t comparisons) {
-  if (row.samples.size() < 3) return std::nullopt;
+  if (row.samples.size() < fewest_samples) return std::nullopt;
   const Statistics times = statistics_of(values_of(row.samples));
   // Samples come in streaks, so more of them cannot narrow the doubt below a quartile.
   const double doubt =
@@ -47,8 +80,8 @@ double drift_of(Seconds time, DeviceKind kind) {
   return std::max(0.02, Seconds{0.5e-6} / time);
 }
 
-bool fails_gate(double slowdown, std::optional<double> gate) {
-  return gate && slowdown > 0 && slowdown >= *gate - 1e-9;
+bool fails_gate(double slowdown, const std::optional<Gate>& gate) {
+  return gate && slowdown > 0 && slowdown >= gate->slowdown - 1e-9;
 }
 
 }  // namespace headroom::diagnosis

@@ -14,7 +14,8 @@ namespace {
 std::optional<DType> type_of(const NamedTable& table, const Importer& importer) {
   const std::string_view name = split(table.cell(table.has("a") ? "a" : "activation"), ':').front();
   const auto type = dtype_named(name);
-  if (!type && !name.empty() && !importer.hints().dtype) {
+  // It may make a complex product from three real ones, and on the tensor cores.
+  if ((!type || is_complex(*type)) && !name.empty() && !importer.hints().dtype) {
     throw InputError(fmt::format("its type, {}, is not supported", in_quotes(name)));
   }
   const bool uses_tensor_cores = contains(lowercase(table.cell("op_class")), "tensorop");
@@ -48,7 +49,10 @@ void read_row(const NamedTable& table, std::size_t device, Importer& importer) {
                   .flop_rate = scaled("gflops", 1e9),
                   .bandwidth = scaled("gb/s", 1e9)};
   const std::string disposition = lowercase(table.cell("disposition"));
-  if (!reading.time) throw InputError("it was not timed; it says " + in_quotes(disposition));
+  const bool has_failed = disposition == "incorrect" || disposition == "failed";
+  if (!reading.time && !has_failed) {
+    throw InputError("it was not timed; it says " + in_quotes(disposition));
+  }
 
   if (lowercase(table.cell("operationkind")) == "spgemm") {
     throw InputError("it is a sparse GEMM, and the peaks are dense");
@@ -63,7 +67,7 @@ void read_row(const NamedTable& table, std::size_t device, Importer& importer) {
   if (const auto flops = table.figure("flops")) row.flops = Flops{flops->value};
   if (const auto bytes = table.figure("bytes")) row.bytes = Bytes{bytes->value};
   if (disposition == "passed") row.verified = true;
-  if (disposition == "incorrect" || disposition == "failed") row.verified = false;
+  if (has_failed) row.verified = false;
   if (disposition == "incorrect") {
     importer.note("The profiler marked rows 'incorrect': their output failed its check.");
   }

@@ -1,10 +1,15 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
 #include "model/parse.hpp"
 #include "model/text.hpp"
 #include "record/import/json_values.hpp"
 #include "record/import/naming.hpp"
 #include "record/import/readers.hpp"
+#include "record/repetitions.hpp"
 
 // Google Benchmark's --benchmark_format=json. A name is "function/argument/key:value/...", and the
 // user's counters are members like any other.
@@ -98,28 +103,51 @@ class BenchmarkReader {
       statistic = suffix.substr(1);
       name.remove_suffix(suffix.size());
     }
-    const bool is_average = statistic == "mean" || statistic == "median";
-    if (!statistic.empty() && (!is_average || name == last_name_)) {
-      return importer_.note(
-          "Statistics of repetitions (mean, median, stddev, cv) are left out "
-          "where a row has the benchmark's time already.");
-    }
-    last_name_ = name;
-    if (is_true_at(benchmark, "error_occurred") || is_true_at(benchmark, "skipped")) {
-      const bool failed = is_true_at(benchmark, "error_occurred");
-      throw InputError("it says " +
-                       in_quotes(text_at(benchmark, failed ? "error_message" : "skip_message")));
+    const Source source = statistic.empty()       ? Source::repetition
+                          : statistic == "median" ? Source::median
+                          : statistic == "mean"   ? Source::mean
+                                                  : Source::other;
+    const auto known = rows_.find(std::string(name));
+    if (source == Source::other || (known != rows_.end() && source < known->second.source)) return;
+    if (is_true_at(benchmark, "skipped")) {
+      throw InputError("it says " + in_quotes(text_at(benchmark, "skip_message")));
     }
     Reading reading{.row = {.device = gpu_}};
     read_problem(benchmark, name, reading.row);
-    read_figures(benchmark, name, reading);
+    if (is_true_at(benchmark, "error_occurred")) {
+      importer_.note(fmt::format("{} failed: {}.", in_quotes(name),
+                                 in_quotes(text_at(benchmark, "error_message"))));
+      reading.row.verified = false;
+    } else {
+      read_figures(benchmark, name, reading);
+    }
     importer_.add(std::move(reading));
+
+    std::vector<Result>& results = importer_.run().results;
+    if (known == rows_.end()) {
+      rows_.emplace(name, Row{results.size() - 1, source});
+      return;
+    }
+    Result& earlier = results[known->second.index];
+    if (std::exchange(known->second.source, source) == Source::repetition) {
+      add_repetition(earlier, results.back());
+    } else {
+      earlier = std::move(results.back());
+    }
+    results.pop_back();
   }
 
  private:
+  /// Where a benchmark's time comes from, the least telling first.
+  enum class Source { other, mean, median, repetition };
+  struct Row {
+    std::size_t index = 0;
+    Source source = Source::other;
+  };
+
   Importer& importer_;
   std::size_t gpu_;
-  std::string last_name_;
+  std::unordered_map<std::string, Row> rows_;
 };
 
 }  // namespace
@@ -131,6 +159,7 @@ bool read_google_benchmark_json(std::string_view json, Importer& importer) {
       parse_json(with_nulls(json), "benchmarks", [&](const JsonValue& benchmark) {
         importer.attempt(text_at(benchmark, "name"), [&] { reader.read(benchmark); });
       });
+  std::ranges::for_each(importer.run().results, take_median_of_samples);
   // Some harnesses add the GPU to the context.
   if (const JsonValue* context = document.find("context")) {
     for (const std::string_view key : {"gpu", "gpu_name", "device", "device_name"}) {

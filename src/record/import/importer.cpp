@@ -61,7 +61,8 @@ void count_work(Reading& reading) {
     throw InputError("a gemv's layout is n or t");
   }
 
-  if (problem.op == Op::gemv && problem.shape.empty() && !row.bytes && !reading.bandwidth) {
+  if (problem.op == Op::gemv && problem.shape.empty() && !row.bytes && !reading.bandwidth &&
+      row.verified != false) {
     throw ImportStopped("a gemv is bound by its bytes, and they are unknown; add --shape");
   }
   const auto work = work_of(problem);
@@ -220,7 +221,12 @@ void Importer::add(Reading reading) {
       !row.bytes) {
     row.problem.op = infer_op(reading);
   }
-  if (needs_type(reading)) infer_type(reading);
+  // A row that failed before it gave a figure has nothing to judge.
+  if (reading.time || reading.flop_rate || reading.bandwidth || row.verified != false) {
+    if (needs_type(reading)) infer_type(reading);
+  } else if (!row.problem.dtype) {
+    row.problem.dtype = prose_.dtype;
+  }
   count_work(reading);
   reconcile(reading);
   run_.results.push_back(std::move(row));

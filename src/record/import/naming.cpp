@@ -37,6 +37,19 @@ std::vector<std::string> name_words(std::string_view name) {
   return words;
 }
 
+bool is_among(std::string_view vocabulary, const std::string& word) {
+  return contains(vocabulary, ' ' + word + ' ');
+}
+
+std::optional<DType> dtype_among_words(const std::string& word) {
+  const auto type = dtype_named(word);
+  if (!type || bits_of(*type) < 8 || type == DType::i32 || is_complex(*type) ||
+      is_among(" e5 f8 float8 ", word)) {
+    return std::nullopt;
+  }
+  return type;
+}
+
 Problem problem_named(std::string_view name) {
   // In order of precedence: "gemm_transposed" is a GEMM.
   constexpr std::pair<std::string_view, Op> routines[] = {
@@ -52,7 +65,7 @@ Problem problem_named(std::string_view name) {
     }
   }
   for (const std::string& word : words) {
-    if (const auto type = dtype_named(word); type && word != "single") {
+    if (const auto type = dtype_among_words(word); type && word != "single") {
       problem.dtype = type;
       break;
     }

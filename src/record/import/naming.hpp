@@ -15,6 +15,13 @@ namespace headroom::importing {
 /// The runs of letters and digits, in lower case. "gb/s" and "µs" stay whole.
 std::vector<std::string> name_words(std::string_view name);
 
+/// The type that one word of a name or of prose gives. There, "int4" may be CUDA's vector, and
+/// "int32" the type of an index or a sum.
+std::optional<DType> dtype_among_words(const std::string& word);
+
+/// `vocabulary` has a space before and after each of its words.
+bool is_among(std::string_view vocabulary, const std::string& word);
+
 /// The op and the type in a name like "cublasSgemm" or "BM_transpose<double>". Throws InputError
 /// for a complex type, whose work Headroom cannot count.
 Problem problem_named(std::string_view name);

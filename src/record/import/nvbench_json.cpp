@@ -7,6 +7,7 @@
 #include "record/import/device_text.hpp"
 #include "record/import/json_values.hpp"
 #include "record/import/naming.hpp"
+#include "record/import/outcomes.hpp"
 #include "record/import/readers.hpp"
 
 // nvbench --json. A benchmark has a state for each device and each value of its axes; a state's
@@ -70,11 +71,15 @@ void read_axes(const JsonValue& state, std::string_view benchmark, Result& row) 
 }
 
 void read_state(const JsonValue& state, std::string_view benchmark, Importer& importer) {
-  if (is_true_at(state, "is_skipped")) {
-    throw InputError("nvbench skipped it: " + in_quotes(text_at(state, "skip_reason")));
-  }
   Reading reading;
   Result& row = reading.row;
+  if (is_true_at(state, "is_skipped")) {
+    // It skips a state that throws, too.
+    const std::string_view reason = text_at(state, "skip_reason");
+    if (!tells_of_failure(reason)) throw InputError("nvbench skipped it: " + in_quotes(reason));
+    importer.note(fmt::format("{} failed: {}.", in_quotes(benchmark), in_quotes(reason)));
+    row.verified = false;
+  }
   read_axes(state, benchmark, row);
   const auto cold = summary(state, "nv/cold/time/gpu/mean");
   const auto batch = summary(state, "nv/batch/time/gpu/mean");

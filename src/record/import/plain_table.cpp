@@ -8,6 +8,7 @@
 #include "model/named.hpp"
 #include "model/parse.hpp"
 #include "model/text.hpp"
+#include "record/import/outcomes.hpp"
 #include "record/import/readers.hpp"
 #include "record/import/table_finder.hpp"
 
@@ -74,13 +75,27 @@ void read_attribute(Attribute attribute, const std::string& cell, Reading& readi
   }
 }
 
-/// What all of the row's series have in common.
+/// What all of the row's series have in common. `parameters` gets the cells with no known role.
 Reading shared_part(const FoundTable& table, const Cells& cells, std::size_t gpu,
-                    Importer& importer) {
+                    std::string& parameters, Importer& importer) {
   Reading reading{.row = {.device = gpu}};
   Result& row = reading.row;
   for (const auto& [index, attribute] : table.header.attributes) {
-    if (!cells[index].empty()) read_attribute(attribute, cells[index], reading, importer);
+    const std::string& cell = cells[index];
+    if (cell.empty()) continue;
+    if (attribute == Attribute::unknown) {
+      const std::string& name = table.header.names[index];
+      if (const auto outcome = outcome_in(name, cell)) {
+        row.verified = *outcome && row.verified != false;
+        continue;
+      }
+      if (holds_outcomes(name)) continue;
+      const bool names_row = row.impl.empty() && is_letter(cell.front());
+      if (!names_row && !contains(cell, ".") && may_be_parameter(name)) {
+        parameters += fmt::format("{}{}={}", parameters.empty() ? "" : " ", name, cell);
+      }
+    }
+    read_attribute(attribute, cell, reading, importer);
   }
   NamedSizes sizes;
   for (const auto& [index, slot] : table.header.sizes) {
@@ -103,7 +118,7 @@ void apply_label(const std::string& label, Result& row, Importer& importer) {
   if (label.empty()) return;
   row.impl += (row.impl.empty() ? "" : " ") + label;
   for (const std::string& word : name_words(label)) {
-    if (const auto type = dtype_named(word)) row.problem.dtype = type;
+    if (const auto type = dtype_among_words(word)) row.problem.dtype = type;
     if (const auto timing = from_name<Timing>(word)) row.timing = timing;
     if (word == "burst" || word == "warm") row.timing = Timing::hot;
     if (word == "cpu") row.device = importer.cpu_index();
@@ -127,9 +142,13 @@ void count_passes(Reading& reading, Importer& importer) {
 
 void read_series(const FoundTable& table, const Cells& cells, const Series& series, Reading reading,
                  Importer& importer) {
+  bool has_failed = reading.row.verified == false;
   for (const FigureColumn& column : series.figures) {
     const auto [printed, dimension] = figure_in(table, cells, column);
-    if (!(printed.value > 0)) continue;
+    if (!(printed.value > 0)) {
+      has_failed |= tells_of_failure(cells[column.index]);
+      continue;
+    }
     if (dimension == Dimension::flop_rate) {
       reading.flop_rate = printed;
     } else if (dimension == Dimension::bandwidth) {
@@ -145,8 +164,11 @@ void read_series(const FoundTable& table, const Cells& cells, const Series& seri
   }
   if (!reading.time && !reading.flop_rate && !reading.bandwidth) {
     const std::size_t index = series.figures.front().index;
-    throw InputError(fmt::format("its {} is {}, not a number above zero",
-                                 in_quotes(table.header.names[index]), in_quotes(cells[index])));
+    const std::string cell =
+        fmt::format("its {} is {}", in_quotes(table.header.names[index]), in_quotes(cells[index]));
+    if (!has_failed) throw InputError(cell + ", not a number above zero");
+    importer.note("A row counts as failed where " + cell + ".");
+    reading.row.verified = false;
   }
   if (table.header.bytes_are_a_buffer) count_passes(reading, importer);
   apply_label(series.label, reading.row, importer);
@@ -160,7 +182,7 @@ bool is_summary(const std::string& first_cell) {
 }
 
 void read_row(const FoundTable& table, const Line& line, Cells cells, std::size_t gpu,
-              Importer& importer) {
+              std::vector<std::string>& parameters, Importer& importer) {
   const std::size_t width = table.header.names.size();
   while (cells.size() > width && cells.back().empty()) cells.pop_back();
   importer.attempt(line, [&] {
@@ -170,10 +192,12 @@ void read_row(const FoundTable& table, const Line& line, Cells cells, std::size_
     }
     if (is_summary(cells.front())) throw InputError("it sums up other rows");
     cells.resize(width);
-    const Reading shared = shared_part(table, cells, gpu, importer);
+    std::string own;
+    const Reading shared = shared_part(table, cells, gpu, own, importer);
     for (const Series& series : table.header.series) {
       importer.attempt(line, [&] { read_series(table, cells, series, shared, importer); });
     }
+    parameters.resize(importer.run().results.size(), own);
   });
 }
 
@@ -181,7 +205,7 @@ void note_unused_columns(const FoundTable& table, const Cells& cells, Importer& 
   std::vector<std::string> names;
   for (const auto& [index, attribute] : table.header.attributes) {
     if (attribute == Attribute::unknown && index < cells.size() && !cells[index].empty() &&
-        !is_letter(cells[index].front())) {
+        !is_letter(cells[index].front()) && !outcome_in(table.header.names[index], cells[index])) {
       names.push_back(in_quotes(table.header.names[index]));
     }
   }
@@ -196,19 +220,35 @@ bool names_its_gpu(const FoundTable& table, const Cells& cells) {
   });
 }
 
-/// A "kernel" column lists rivals if one problem has several, and else what a library chose.
-void promote_rival_kernels(std::vector<Result>& rows) {
+/// Whether two rows that are otherwise alike differ in a text that is not empty.
+bool tells_apart(const std::vector<Result>& rows, const auto& text_of) {
   const auto key_of = [](const Result& row) {
     const Problem& p = row.problem;
     return std::tie(p.shape, p.dtype, p.layout, p.batch, row.device, row.impl, row.set);
   };
-  std::map<decltype(key_of(rows.front())), const std::string*> kernels;
-  const bool has_rivals = std::any_of(rows.begin(), rows.end(), [&](const Result& row) {
-    return !row.kernel.empty() &&
-           *kernels.try_emplace(key_of(row), &row.kernel).first->second != row.kernel;
-  });
-  if (!has_rivals) return;
+  std::map<decltype(key_of(rows.front())), const std::string*> texts;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const std::string& text = text_of(i);
+    if (!text.empty() && *texts.try_emplace(key_of(rows[i]), &text).first->second != text)
+      return true;
+  }
+  return false;
+}
+
+/// A "kernel" column lists rivals if one problem has several, and else what a library chose.
+void promote_rival_kernels(std::vector<Result>& rows) {
+  if (!tells_apart(rows, [&](std::size_t i) -> const std::string& { return rows[i].kernel; }))
+    return;
   for (Result& row : rows) row.impl = row.impl.empty() ? row.kernel : row.kernel + ' ' + row.impl;
+}
+
+/// Without its parameters, such a row would pass for a repetition of another.
+void tell_rows_apart(std::vector<Result>& rows, const std::vector<std::string>& parameters) {
+  if (!tells_apart(rows, [&](std::size_t i) -> const std::string& { return parameters.at(i); }))
+    return;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    rows[i].set += (rows[i].set.empty() || parameters[i].empty() ? "" : " ") + parameters[i];
+  }
 }
 
 }  // namespace
@@ -218,6 +258,7 @@ bool read_plain_table(std::string_view text, Importer& importer) {
   std::optional<FoundTable> table;
   std::optional<std::size_t> gpu;
   bool is_first_row = true;
+  std::vector<std::string> parameters;  // One for each result.
   Lines lines(text);
   while (const auto line = lines.next()) {
     if (!table && !hints.columns.empty()) table = table_starting_at(line->text, lines, hints);
@@ -228,7 +269,7 @@ bool read_plain_table(std::string_view text, Importer& importer) {
         gpu = importer.read_surroundings(text, names_its_gpu(*table, cells));
       }
       if (std::exchange(is_first_row, false)) note_unused_columns(*table, cells, importer);
-      read_row(*table, *line, std::move(cells), *gpu, importer);
+      read_row(*table, *line, std::move(cells), *gpu, parameters, importer);
     } else if (auto next = hints.columns.empty() ? table_headed_by(line->text, lines, hints)
                                                  : std::nullopt) {
       table = std::move(next);
@@ -238,6 +279,7 @@ bool read_plain_table(std::string_view text, Importer& importer) {
     }
   }
   promote_rival_kernels(importer.run().results);
+  tell_rows_apart(importer.run().results, parameters);
   return table.has_value();
 }
 

@@ -60,7 +60,7 @@ void read_work(std::string_view introduction, ProseFacts& facts) {
     // "Copy", "half" and "double" are everyday words too.
     if (named.op != Op::custom && named.op != Op::copy) ops.insert(named.op);
     if (i + 1 < words.size() && words[i + 1] == "precision") {
-      named.dtype = dtype_named(words[i]);
+      named.dtype = dtype_among_words(words[i]);
     } else if (named.op == Op::custom && !has_digit(words[i])) {
       continue;
     }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "model/text.hpp"
+#include "record/import/outcomes.hpp"
 #include "record/import/printed.hpp"
 
 namespace headroom::importing {
@@ -100,9 +101,13 @@ bool FoundTable::looks_like_row(const Cells& cells) const {
   const auto has_number = [&](const auto& column) {
     return column.index < cells.size() && is_figure(cells[column.index]);
   };
+  const auto has_failed = [&](const FigureColumn& column) {
+    return cells.size() == header.names.size() && tells_of_failure(cells[column.index]);
+  };
   return std::any_of(header.sizes.begin(), header.sizes.end(), has_number) ||
          std::any_of(header.series.begin(), header.series.end(), [&](const Series& series) {
-           return std::any_of(series.figures.begin(), series.figures.end(), has_number);
+           return std::ranges::any_of(series.figures, has_number) ||
+                  std::ranges::any_of(series.figures, has_failed);
          });
 }
 

@@ -9,11 +9,6 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-/// `vocabulary` has a space before and after each of its words.
-bool is_among(std::string_view vocabulary, const std::string& word) {
-  return contains(vocabulary, ' ' + word + ' ');
-}
-
 /// Removes the words of the vocabulary, and says whether there were any.
 bool take(Words& words, std::string_view vocabulary) {
   return std::erase_if(words, [&](const auto& word) { return is_among(vocabulary, word); }) > 0;
@@ -156,6 +151,15 @@ bool add_figure(TableHeader& header, std::size_t index, std::string_view first_c
 bool is_figure(std::string_view cell) {
   const auto [digits, unit] = split_quantity(cell);
   return number_in(digits) && (unit.empty() || unit_named(unit));
+}
+
+bool may_be_parameter(const std::string& name) {
+  constexpr std::string_view bookkeeping_words =
+      " run runs rep reps repeat repeats repetition trial iter iters iteration iterations sample "
+      "samples round attempt index idx id i no nr seed date time cycles pid temp temperature power "
+      "note notes comment comments commit min max best worst unnamed ";
+  Words words = name_words(name);
+  return !words.empty() && !take(words, derived_words) && !take(words, bookkeeping_words);
 }
 
 TableHeader understand_header(Cells names, const Cells& first_row, const ImportHints& hints) {

@@ -63,6 +63,9 @@ struct TableHeader {
 /// then each that holds a number in `first_row` is a series.
 TableHeader understand_header(Cells names, const Cells& first_row, const ImportHints& hints);
 
+/// Whether an `unknown` column may set the work, unlike "stddev" or the number of a repetition.
+bool may_be_parameter(const std::string& name);
+
 bool is_figure(std::string_view cell);
 
 }  // namespace headroom::importing

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "model/format.hpp"
+#include "report/compare_report.hpp"
 #include "report/html/figure.hpp"
 #include "report/html/sections.hpp"
 #include "report/labels.hpp"
@@ -31,7 +32,7 @@ std::map<std::size_t, const Result*> compared_rows(const Run& run, bool by_devic
 std::string tip_of(const Result& row, const DeviceRecord& device) {
   const Comparison& comparison = *row.comparison;
   return fmt::format("{} {}\n{}\n{} against {}", device.host, device.source, subject_of(row),
-                     to_text(row.seconds), to_text(comparison.baseline));
+                     figure_text(row), baseline_text(comparison));
 }
 
 }  // namespace
