@@ -139,7 +139,9 @@ TEST_P(CpuBackend, ContendersPassTheCheckThatDoingNothingFails) {
     EXPECT_FALSE(race.candidates.empty() && race.notes.empty());
     for (const Race::Candidate& candidate : race.candidates) {
       if (!candidate.verify) continue;
-      EXPECT_TRUE(candidate.verify(candidate.variants.front().launch).passed) << candidate.impl;
+      for (const Variant& variant : candidate.variants) {
+        EXPECT_TRUE(candidate.verify(variant.launch).passed) << variant.kernel;
+      }
       EXPECT_FALSE(candidate.verify([] {}).passed);
     }
   }

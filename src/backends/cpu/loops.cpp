@@ -2,7 +2,6 @@
 
 #include "kernels/cpu_targets.hpp"
 #include "kernels/cpu_threads.hpp"
-#include "kernels/integer_math.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/loops.cpp"
@@ -55,9 +54,13 @@ Word read_words(const Word* from, std::int64_t words, int streams, std::int64_t 
   return read_streams<8>(from, words, passes);
 }
 
-HWY_INLINE void store(hn::Vec<Words> vector, Word* to, Stores stores) {
-  if (stores == Stores::streamed) return hn::Stream(vector, Words{}, to);
-  hn::Store(vector, Words{}, to);
+template <class V, class T>
+HWY_INLINE void store(V vector, T* to, Stores stores) {
+  const hn::DFromV<V> d;
+  if constexpr (hn::MaxLanes(d) == hn::MaxLanes(hn::ScalableTag<T>{})) {
+    if (stores == Stores::streamed) return hn::Stream(vector, d, to);
+  }
+  hn::Store(vector, d, to);
 }
 
 void write_words(Word* to, std::int64_t words, Stores stores) {
@@ -80,50 +83,38 @@ void copy_words(Word* to, const Word* from, std::int64_t words, int streams, Sto
   hwy::FlushStream();
 }
 
-/// Keeps one chain for each row in registers. The columns fill whole vectors.
+/// Works in groups of `chains` vectors, held in registers, and on what is left in smaller groups.
 template <int chains, class D, class T>
-void run_chains(D d, MatrixView<const T> in, MatrixView<T> out, std::int64_t steps) {
-  if constexpr (chains > 1) {
-    if (in.rows < chains) return run_chains<chains - 1>(d, in, out, steps);
-  }
+void run_chains(D d, std::span<const T> in, T* out, FmaLoop loop) {
+  constexpr std::size_t lanes = hn::MaxLanes(D{});
   const auto factor = hn::Set(d, static_cast<T>(fma_factor));
   const auto addend = hn::Set(d, static_cast<T>(fma_addend));
-  for (std::int64_t col = 0; col < in.cols; col += static_cast<std::int64_t>(hn::Lanes(d))) {
+  std::size_t at = 0;
+  for (; chains <= loop.chains && at + chains * lanes <= in.size(); at += chains * lanes) {
     hn::Vec<D> values[chains];
 #pragma GCC unroll 16
-    for (int i = 0; i < chains; ++i) values[i] = hn::LoadU(d, in.data + i * in.stride + col);
-    for (std::int64_t step = 0; step < steps; ++step) {
+    for (int i = 0; i < chains; ++i) values[i] = hn::LoadU(d, in.data() + at + i * lanes);
+    for (std::int64_t step = 0; step < loop.steps; ++step) {
 #pragma GCC unroll 16
       for (int i = 0; i < chains; ++i) values[i] = hn::MulAdd(values[i], factor, addend);
     }
 #pragma GCC unroll 16
-    for (int i = 0; i < chains; ++i) hn::StoreU(values[i], d, out.data + i * out.stride + col);
+    for (int i = 0; i < chains; ++i) store(values[i], out + at + i * lanes, loop.stores);
+  }
+  if constexpr (chains > 1) {
+    run_chains<chains - 1>(d, in.subspan(at), out + at, loop);
+  } else if constexpr (lanes > 1) {
+    run_chains<most_chains_in_flight>(hn::CappedTag<T, 1>{}, in.subspan(at), out + at, loop);
   }
 }
 
-template <class T>
-void run_all_chains(MatrixView<const T> in, MatrixView<T> out, std::int64_t steps) {
-  const hn::ScalableTag<T> d;
-  const std::int64_t whole = in.cols - in.cols % static_cast<std::int64_t>(hn::Lanes(d));
-  const std::int64_t groups = kernels::ceil_div(in.rows, most_chains_in_flight);
-  for (std::int64_t group = 0; group < groups; ++group) {
-    const std::int64_t row = in.rows * group / groups;
-    const Rows rows{in.rows * (group + 1) / groups - row};
-    const auto part = [&](auto matrix, std::int64_t col, std::int64_t end) {
-      return MatrixView(matrix.data + row * matrix.stride + col, rows, Cols{end - col},
-                        Stride{matrix.stride});
-    };
-    run_chains<most_chains_in_flight>(d, part(in, 0, whole), part(out, 0, whole), steps);
-    run_chains<most_chains_in_flight>(hn::CappedTag<T, 1>{}, part(in, whole, in.cols),
-                                      part(out, whole, in.cols), steps);
-  }
+void fma_f32(std::span<const float> in, float* out, const FmaLoop& loop) {
+  run_chains<most_chains_in_flight>(hn::ScalableTag<float>{}, in, out, loop);
+  hwy::FlushStream();
 }
-
-void fma_f32(MatrixView<const float> in, MatrixView<float> out, std::int64_t steps) {
-  run_all_chains(in, out, steps);
-}
-void fma_f64(MatrixView<const double> in, MatrixView<double> out, std::int64_t steps) {
-  run_all_chains(in, out, steps);
+void fma_f64(std::span<const double> in, double* out, const FmaLoop& loop) {
+  run_chains<most_chains_in_flight>(hn::ScalableTag<double>{}, in, out, loop);
+  hwy::FlushStream();
 }
 
 }  // namespace
@@ -159,12 +150,12 @@ void copy_loop(std::byte* to, const std::byte* from, std::int64_t bytes, int str
                                    stores);
 }
 
-void fma_loop(MatrixView<const float> input, MatrixView<float> output, std::int64_t steps) {
-  HWY_DYNAMIC_DISPATCH(fma_f32)(input, output, steps);
+void fma_loop(std::span<const float> input, float* output, const FmaLoop& loop) {
+  HWY_DYNAMIC_DISPATCH(fma_f32)(input, output, loop);
 }
 
-void fma_loop(MatrixView<const double> input, MatrixView<double> output, std::int64_t steps) {
-  HWY_DYNAMIC_DISPATCH(fma_f64)(input, output, steps);
+void fma_loop(std::span<const double> input, double* output, const FmaLoop& loop) {
+  HWY_DYNAMIC_DISPATCH(fma_f64)(input, output, loop);
 }
 
 }  // namespace headroom::cpu

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
-
-#include "headroom/views.hpp"
 
 // One thread's part of each probe and yardstick, on the best SIMD target that the processor has.
 namespace headroom::cpu {
@@ -15,6 +15,7 @@ std::string simd_target();
 inline constexpr std::int64_t loop_block_bytes = 512;
 
 enum class Stores { cached, streamed };
+constexpr auto spellings(Stores) { return std::array{"cached", "streamed"}; }
 
 /// Reads the bytes `passes` times, as 1, 2, 4 or 8 sequential streams. Returns the exclusive or of
 /// all the words read.
@@ -30,9 +31,15 @@ void copy_loop(std::byte* to, const std::byte* from, std::int64_t bytes, int str
 inline constexpr double fma_factor = -(1 - 0x1p-10);
 inline constexpr double fma_addend = 0.25;
 
-/// Each column of `input` is one lane's independent chains. Takes `steps` steps from each element.
-void fma_loop(MatrixView<const float> input, MatrixView<float> output, std::int64_t steps);
-void fma_loop(MatrixView<const double> input, MatrixView<double> output, std::int64_t steps);
+/// Takes `steps` steps from each element. A chain is a vector of neighbours, and `chains` of them
+/// are in flight at once. The output starts on a cache line.
+struct FmaLoop {
+  std::int64_t chains = 1;
+  std::int64_t steps = 0;
+  Stores stores = Stores::cached;
+};
+void fma_loop(std::span<const float> input, float* output, const FmaLoop& loop);
+void fma_loop(std::span<const double> input, double* output, const FmaLoop& loop);
 
 /// The most chains that `fma_loop` keeps in flight. With the two constants they fit 16 registers.
 inline constexpr int most_chains_in_flight = 12;

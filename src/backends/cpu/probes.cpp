@@ -30,10 +30,9 @@ ProbeKernels fma_kernels(DType type, int threads) {
   data.fill(Fill::random, type, 0);
   const auto launch = [=] {
     kernels::parallel_for(threads, threads, [&](std::int64_t thread) {
-      T results[elements];
-      const Rows chains{most_chains_in_flight};
-      fma_loop(MatrixView(data.data<const T>() + thread * elements, chains, Cols{lanes}),
-               MatrixView(results, chains, Cols{lanes}), steps);
+      alignas(kernels::cache_line_bytes) T results[elements];
+      fma_loop({data.data<const T>() + thread * elements, elements}, results,
+               {most_chains_in_flight, steps});
     });
   };
   return {2.0 * threads * elements * steps,

@@ -138,30 +138,33 @@ Race gemm_race(const Problem& problem) {
   return race;
 }
 
-/// A thread of the shape is one SIMD lane. Its chains lie in blocks of one cache line of lanes
-/// each, so that every core reads and writes a single stream.
+/// A thread of the shape is one SIMD lane. Every core reads and writes a single stream.
 template <class T>
 Race fma_race(const Problem& problem) {
-  constexpr std::int64_t block_lanes = kernels::cache_line_bytes / sizeof(T);
-  const std::int64_t lanes = problem.shape[0];
   const std::int64_t chains = problem.shape[1];
   const std::int64_t steps = problem.shape[2];
-  const Arrays arrays = allocate(problem, {lanes * chains, lanes * chains});
+  const std::int64_t count = problem.shape[0] * chains;
+  const Arrays arrays = allocate(problem, {count, count});
   const T* input = arrays.parts[0].data<T>();
   T* output = arrays.parts[1].data<T>();
+  const std::int64_t share =
+      kernels::round_up(kernels::ceil_div(count, omp_get_max_threads()),
+                        chains * kernels::cache_line_bytes / std::int64_t{sizeof(T)});
 
-  const auto launch = [=, kept = arrays.whole] {
-    kernels::parallel_for(
-        kernels::ceil_div(lanes, block_lanes), omp_get_max_threads(), [&](std::int64_t block) {
-          const std::int64_t first = block * block_lanes;
-          const Cols width{std::min(block_lanes, lanes - first)};
-          fma_loop(MatrixView(input + first * chains, Rows{chains}, width),
-                   MatrixView(output + first * chains, Rows{chains}, width), steps);
-        });
-  };
-  return {{our_candidate(problem, launch, verifier(arrays, [=] {
-                           return check_fma(input, output, lanes * chains, steps);
-                         }))}};
+  Race::Candidate ours{impl::ours, *work_of(problem), {}, verifier(arrays, [=] {
+                         return check_fma(input, output, count, steps);
+                       })};
+  for (const Stores stores : {Stores::cached, Stores::streamed}) {
+    const auto launch = [=, kept = arrays.whole] {
+      kernels::parallel_for(kernels::ceil_div(count, share), omp_get_max_threads(), [&](auto i) {
+        fma_loop(std::span(input + i * share, input + std::min((i + 1) * share, count)),
+                 output + i * share, {chains, steps, stores});
+      });
+    };
+    ours.variants.push_back(
+        {fmt::format("cpu::fma {} stores={}", simd_target(), name_of(stores)), launch});
+  }
+  return {{ours}};
 }
 
 template <class T>

@@ -28,8 +28,6 @@ std::vector<int> thread_counts(std::int64_t bytes) {
   return threads > 1 && bytes <= 1 << 20 ? std::vector{threads, 1} : std::vector{threads};
 }
 
-const char* name_of(Stores stores) { return stores == Stores::streamed ? "streamed" : "cached"; }
-
 template <class Write>
 Launch write_launch(const Buffer& target, Write write) {
   return [=] {
