@@ -25,7 +25,9 @@ void write_csv(std::ostream& out, const Run& run);
 void write_html(std::ostream& out, const Run& run);
 
 /// Writes the form that the path's ending names: .json, .csv or .html. The file is replaced in one
-/// step. Throws InputError for another ending, or if it cannot be written.
+/// step. Throws InputError for another ending, or if it cannot be written. If it holds something
+/// that the run may not replace (docs/report.md), the run is saved beside it, and the error says
+/// where.
 void save_run(const Run& run, const std::string& path);
 
 /// Each reads what `write_json` wrote, and throws InputError, naming the field, for anything else.

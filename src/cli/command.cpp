@@ -53,8 +53,9 @@ std::string list_commands(const CLI::App& parent) {
   if (argument.starts_with('-') || commands.empty()) {
     std::vector<std::string> flags;
     for (const CLI::Option* option : command.get_options()) flags.push_back(option->get_name());
-    const std::string name = argument.substr(0, argument.find('='));
-    throw InputError("'" + path_of(command) + "' does not take " + in_quotes(argument) +
+    const std::string name = argument.substr(0, argument.find('='));  // The rest may be a secret.
+    throw InputError("'" + path_of(command) + "' does not take " +
+                     in_quotes(name.starts_with('-') ? name : argument) +
                      (name.starts_with('-') ? did_you_mean(name, flags) : "") + see_help(command));
   }
   throw InputError("'" + path_of(command) + "' has no command " + in_quotes(argument) +

@@ -26,10 +26,10 @@ ExitStatus run_compare(const CompareFlags& flags) {
   }
   const std::vector<std::string> files = run_files(flags.runs);
   const bool is_pair = files.size() == 2 && files == flags.runs;
-  check_outputs(flags.outputs, files);
+  Delivery delivery(flags.outputs, "compare", files);
   const Run compared =
       is_pair ? compare_two_files(files[0], files[1], gate) : compare_many_files(files, gate);
-  deliver(compared, flags.outputs, is_pair ? pair_report : fleet_report);
+  delivery.deliver(compared, is_pair ? pair_report : fleet_report);
   const std::vector<std::string>& failures = compared.comparison->failures;
   for (const std::string& failure : failures) {
     std::cerr << wrap(failure, {.width = 1000}, "headroom: the gate failed: ");

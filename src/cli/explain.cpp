@@ -140,10 +140,10 @@ void add_explain_command(Command program) {
   add_table_options(command, *flags);
   add_output_options(command, flags->outputs);
   command.on_run([flags] {
-    check_outputs(flags->outputs, {flags->file.value_or("-"), flags->gpu.from.value_or("-")});
+    Delivery delivery(flags->outputs, "explain",
+                      {flags->file.value_or("-"), flags->gpu.from.value_or("-")});
     const auto explain = flags->time || flags->rate ? explain_from_flags : explain_input;
-    deliver(explain(*flags, hints_of(*flags), description_of(flags->gpu)), flags->outputs,
-            explain_report);
+    delivery.deliver(explain(*flags, hints_of(*flags), description_of(flags->gpu)), explain_report);
     return ExitStatus::done;
   });
 }

@@ -79,7 +79,7 @@ ExitStatus run_kernel(const KernelCommandFlags& flags) {
   const Outputs& outputs = flags.measuring.outputs;
   std::vector<std::string> inputs = files_read(request);
   inputs.push_back(flags.gpu.from.value_or("-"));
-  check_outputs(outputs, inputs);
+  Delivery delivery(outputs, "kernel", inputs);
 
   if (!target && request.heats.empty()) {
     const bool wants_run = outputs.json || outputs.csv || outputs.html;
@@ -93,7 +93,7 @@ ExitStatus run_kernel(const KernelCommandFlags& flags) {
     outcome.run.notes.insert(outcome.run.notes.end(), target->notes.begin(), target->notes.end());
     return outcome;
   };
-  return measure_and_deliver(flags.measuring, measure, kernel_report);
+  return measure_and_deliver(flags.measuring, delivery, measure, kernel_report);
 }
 
 void add_launch_options(Command command, inspect::KernelFlags& flags) {

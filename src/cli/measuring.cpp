@@ -12,13 +12,14 @@
 namespace headroom::cli {
 namespace {
 
-Outcome measure_with_progress(const MeasuringFlags& flags, const Measurement& measure) {
+Outcome measure_with_progress(const MeasuringFlags& flags, Delivery& delivery,
+                              const Measurement& measure) {
   const ProgressLine line;
   return measure({.cache = CeilingsCache::of_user(),
                   .refresh = flags.refresh,
                   .progress = std::bind_front(&ProgressLine::show, &line),
                   .warn = std::bind_front(&ProgressLine::warn, &line),
-                  .checkpoint = [&](const Run& run) { save_unfinished(run, flags.outputs); }});
+                  .checkpoint = [&](const Run& run) { delivery.save_unfinished(run); }});
 }
 
 bool report_wrong_result(const Run& run) {
@@ -39,15 +40,15 @@ void add_measuring_options(Command command, MeasuringFlags& flags, const char* d
   add_output_options(command, flags.outputs);
 }
 
-ExitStatus measure_and_deliver(const MeasuringFlags& flags, const Measurement& measure,
-                               const Report& report) {
+ExitStatus measure_and_deliver(const MeasuringFlags& flags, Delivery& delivery,
+                               const Measurement& measure, const Report& report) {
   const InterruptGuard guard;
-  const Outcome outcome = measure_with_progress(flags, measure);
+  const Outcome outcome = measure_with_progress(flags, delivery, measure);
   const Run& run = outcome.run;
   // A run that measured nothing must not replace an earlier file.
   const bool has_probes = !run.devices.empty() && !run.devices.front().probes.empty();
   if (!run.results.empty() || (has_probes && run.command != "kernel")) {
-    deliver(run, flags.outputs, report);
+    delivery.deliver(run, report, outcome.failure != nullptr);
   }
   const bool is_wrong = report_wrong_result(run);
   guard.pass_signal_on();
@@ -58,13 +59,15 @@ ExitStatus measure_and_deliver(const MeasuringFlags& flags, const Measurement& m
 
 ExitStatus run_measuring(const std::string& command, const MeasuringFlags& flags,
                          const std::function<void(Session&)>& measure, const Report& report) {
-  check_outputs(flags.outputs);
+  Delivery delivery(flags.outputs, command);
   const auto in_session = [&](const SessionOptions& options) {
-    Session session(command, choose_device(flags.device), options);
+    ChosenDevice chosen = choose_device(flags.device);
+    delivery.check_device(chosen.record.name);
+    Session session(command, std::move(chosen), options);
     measure(session);
     return std::move(session).finish();
   };
-  return measure_and_deliver(flags, in_session, report);
+  return measure_and_deliver(flags, delivery, in_session, report);
 }
 
 }  // namespace headroom::cli

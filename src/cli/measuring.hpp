@@ -23,9 +23,9 @@ void add_measuring_options(
 using Measurement = std::function<Outcome(const SessionOptions&)>;
 
 /// Delivers whatever `measure` finished, even after an error or a signal. Then it throws that error
-/// or ends by that signal; a wrong result gives `failed`. Check the outputs first.
-ExitStatus measure_and_deliver(const MeasuringFlags& flags, const Measurement& measure,
-                               const Report& report);
+/// or ends by that signal; a wrong result gives `failed`.
+ExitStatus measure_and_deliver(const MeasuringFlags& flags, Delivery& delivery,
+                               const Measurement& measure, const Report& report);
 
 /// The same, after it checks the outputs and opens the device for `measure` to use.
 ExitStatus run_measuring(const std::string& command, const MeasuringFlags& flags,

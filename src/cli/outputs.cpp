@@ -13,9 +13,6 @@
 #include "headroom/error.hpp"
 #include "model/text.hpp"
 #include "record/files.hpp"
-#include "record/run_csv.hpp"
-#include "record/run_json.hpp"
-#include "report/html/page.hpp"
 #include "workflows/launcher.hpp"
 
 namespace headroom::cli {
@@ -26,14 +23,15 @@ constexpr std::string_view standard_output = "-";
 struct Format {
   const char* flag;
   Argument Outputs::* path;
-  void (*write)(std::ostream&, const Run&);
+  OutputFormat format;
   const char* help;
 };
 
 constexpr std::array formats{
-    Format{"--json", &Outputs::json, write_json, "Write the whole run as JSON"},
-    Format{"--csv", &Outputs::csv, write_csv, "Write its table as CSV"},
-    Format{"--html", &Outputs::html, write_html, "Write a report with charts, which opens offline"},
+    Format{"--json", &Outputs::json, OutputFormat::json, "Write the whole run as JSON"},
+    Format{"--csv", &Outputs::csv, OutputFormat::csv, "Write its table as CSV"},
+    Format{"--html", &Outputs::html, OutputFormat::html,
+           "Write a report with charts, which opens offline"},
 };
 
 Argument path_of(const Outputs& outputs, const Format& format) {
@@ -53,10 +51,20 @@ void warn_if_shared(const std::string& typed_path, const char* flag) {
 /// Returns a line that says what became of it.
 std::string write_usual_html(const Run& run, const char* path) {
   try {
-    write_file(path, [&](std::ostream& out) { write_html(out, run); });
-    return fmt::format("\nThe report, with charts, is in {}.\n", path);
+    const auto diversion = OutputFile(path, OutputFormat::html).save(run);
+    return diversion ? fmt::format("\n{}.\n", diversion->message)
+                     : fmt::format("\nThe report, with charts, is in {}.\n", path);
   } catch (const InputError& error) {
     return fmt::format("\nNo report: {}\n", error.what());
+  }
+}
+
+void require_no_input(const char* flag, const std::string& path,
+                      const std::vector<std::string>& inputs) {
+  for (const std::string& input : inputs) {
+    if (!is_same_file(path, input == "-" ? "/dev/stdin" : input)) continue;
+    throw InputError(fmt::format("{} would replace the input '{}'; write to another path", flag,
+                                 input == "-" ? path : input));
   }
 }
 
@@ -70,76 +78,77 @@ void add_output_options(Command command, Outputs& outputs) {
   }
 }
 
-void check_outputs(const Outputs& outputs, const std::vector<std::string>& inputs) {
+Delivery::Delivery(const Outputs& outputs, std::string command,
+                   const std::vector<std::string>& inputs)
+    : outputs_(outputs), command_(std::move(command)) {
   std::map<std::string, const char*> flags_by_file;
   for (const Format& format : formats) {
     const Argument path = path_of(outputs, format);
     if (!path) continue;
+    const auto [earlier, is_new] = flags_by_file.emplace(resolved_path(*path), format.flag);
+    if (!is_new) {
+      throw InputError(fmt::format("{} and {} both write to '{}'; give each its own path",
+                                   earlier->second, format.flag, *path));
+    }
     if (*path == standard_output && outputs.spares_stdout) {
       throw InputError(fmt::format(
           "{} cannot be '-' here, since standard output is the program's; give a file's path",
           format.flag));
     }
-    if (*path != standard_output) {
-      require_writable(*path);
-      if (!is_pipe_or_device(*path)) warn_if_shared(*(outputs.*format.path), format.flag);
+    if (*path == standard_output) {
+      piped_ = format.format;
+      continue;
     }
-    const auto [earlier, is_new] = flags_by_file.emplace(resolved_path(*path), format.flag);
-    if (is_new) continue;
-    throw InputError(fmt::format("{} and {} both write to '{}'; give each its own path",
-                                 earlier->second, format.flag, *path));
-  }
-  if (flags_by_file.empty()) return;
-  for (const std::string& input : inputs) {
-    const auto output = flags_by_file.find(resolved_path(input));
-    if (input == "-" || output == flags_by_file.end()) continue;
-    throw InputError(fmt::format("{} would replace the input '{}'; write to another path",
-                                 output->second, input));
+    if (!is_stream(*path)) {
+      warn_if_shared(*(outputs.*format.path), format.flag);
+      require_no_input(format.flag, *path, inputs);
+    }
+    files_.emplace_back(*path, format.format).check(command_);
   }
 }
 
-void save_unfinished(const Run& run, const Outputs& outputs) {
-  for (const Format& format : formats) {
-    const Argument path = path_of(outputs, format);
+void Delivery::check_device(const std::string& device) const {
+  for (const OutputFile& file : files_) file.check(command_, device);
+}
+
+void Delivery::save_unfinished(const Run& run) {
+  for (OutputFile& file : files_) {
     try {
-      if (!path || path == standard_output || is_pipe_or_device(*path)) continue;
-      write_file(*path, [&](std::ostream& out) { format.write(out, run); });
+      if (!is_stream(file.path())) file.save(run);
     } catch (const InputError&) {
-      return;
+      continue;
     }
   }
 }
 
-void deliver(const Run& run, const Outputs& outputs, const Report& report) {
+void Delivery::deliver(const Run& run, const Report& report, bool has_skipped_rows) {
   // Files first: a reader of standard output that quits early ends the process.
-  const Format* piped = nullptr;
   std::vector<std::string> failures;  // Held back, so that one full disk does not lose the run.
-  for (const Format& format : formats) {
-    const Argument path = path_of(outputs, format);
-    if (path == standard_output) {
-      piped = &format;
-    } else if (path) {
-      try {
-        write_file(*path, [&](std::ostream& out) { format.write(out, run); });
-      } catch (const InputError& error) {
-        failures.emplace_back(error.what());
-      }
+  std::string warnings;
+  for (OutputFile& file : files_) {
+    try {
+      const auto diversion = file.save(run, has_skipped_rows);
+      if (diversion && diversion->is_error) throw InputError(diversion->message);
+      if (diversion) warnings += "headroom: " + diversion->message + '\n';
+    } catch (const InputError& error) {
+      failures.emplace_back(error.what());
     }
   }
   const bool is_usual =
-      outputs.usual_html != nullptr && !outputs.html && placement_of_process().rank == 0;
-  const std::string last_line = is_usual ? write_usual_html(run, outputs.usual_html) : "";
-  if (outputs.spares_stdout) {
+      outputs_.usual_html != nullptr && !outputs_.html && placement_of_process().rank == 0;
+  const std::string last_line = is_usual ? write_usual_html(run, outputs_.usual_html) : "";
+  if (outputs_.spares_stdout) {
     std::cerr << report(run, stderr_terminal()) << last_line;
-  } else if (piped == nullptr) {
+  } else if (!piped_) {
     std::cout << report(run, stdout_terminal()) << last_line;
   } else {
-    piped->write(std::cout, run);
+    write_run(std::cout, run, *piped_);
     std::cerr << render_notes(run.notes, {}) << last_line;
   }
   if (!std::cout.flush()) {
-    throw InputError(fmt::format("cannot write to standard output: {}", std::strerror(errno)));
+    failures.push_back(fmt::format("cannot write to standard output: {}", std::strerror(errno)));
   }
+  std::cerr << warnings;
   if (!failures.empty()) throw InputError(joined(failures, ". Also, "));
 }
 

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "cli/command.hpp"
 #include "headroom/run.hpp"
 #include "report/table.hpp"
+#include "workflows/output_file.hpp"
 
 namespace headroom::cli {
 
@@ -24,16 +26,30 @@ struct Outputs {
 
 void add_output_options(Command command, Outputs& outputs);
 
-/// Throws InputError for a path that cannot be written, is named twice or is one of `inputs`. Call
-/// it before the work.
-void check_outputs(const Outputs& outputs, const std::vector<std::string>& inputs = {});
-
-/// Writes the files that `deliver` can write again later. Any failure is left for it to report.
-void save_unfinished(const Run& run, const Outputs& outputs);
-
 using Report = std::function<std::string(const Run&, const Terminal&)>;
 
-/// Writes the files, and prints the report unless one of them is standard output.
-void deliver(const Run& run, const Outputs& outputs, const Report& report);
+/// The outputs of one command. Make it before the work.
+class Delivery {
+ public:
+  /// Throws InputError for a path that cannot be written, is named twice, is one of `inputs` or
+  /// holds what `command` may not replace.
+  Delivery(const Outputs& outputs, std::string command,
+           const std::vector<std::string>& inputs = {});
+
+  /// Throws InputError for a file that was measured on another device.
+  void check_device(const std::string& device) const;
+
+  /// Writes the files that `deliver` can write again later. Any failure is left for it to report.
+  void save_unfinished(const Run& run);
+
+  /// Writes the files, and prints the report unless one of them is standard output.
+  void deliver(const Run& run, const Report& report, bool has_skipped_rows = false);
+
+ private:
+  const Outputs& outputs_;
+  std::string command_;
+  std::vector<OutputFile> files_;
+  std::optional<OutputFormat> piped_;
+};
 
 }  // namespace headroom::cli

@@ -21,19 +21,19 @@ struct PeakFlags {
 };
 
 ExitStatus run_peak(const PeakFlags& flags) {
-  check_outputs(flags.outputs, {flags.gpu.from.value_or("-")});
+  Delivery delivery(flags.outputs, "peak", {flags.gpu.from.value_or("-")});
   GpuDescription gpu = description_of(flags.gpu);
   if (!flags.name_words.empty()) {
     if (gpu.name) throw InputError("give the GPU's name once, with --gpu or without");
     gpu.name = joined(flags.name_words, " ");
   }
   if (!flags.list) {
-    deliver(find_peaks(gpu, flags.device), flags.outputs, peak_report);
+    delivery.deliver(find_peaks(gpu, flags.device), peak_report);
   } else if (gpu.name || gpu.device_query || flags.device || !gpu.overrides.empty() ||
              !gpu.claims.empty()) {
     throw InputError("--list shows every card; leave it out to ask about one");
   } else {
-    deliver(list_catalogue(), flags.outputs, catalogue_report);
+    delivery.deliver(list_catalogue(), catalogue_report);
   }
   return ExitStatus::done;
 }

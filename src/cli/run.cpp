@@ -8,6 +8,7 @@
 #include "cli/outputs.hpp"
 #include "headroom/error.hpp"
 #include "measure/interrupt.hpp"
+#include "record/command_line.hpp"
 #include "report/program_report.hpp"
 #include "trace/launch.hpp"
 #include "workflows/trace.hpp"
@@ -18,6 +19,7 @@ namespace {
 struct RunFlags {
   std::vector<std::string> command{};
   bool refresh = false;
+  bool full_command = false;
   Outputs outputs{.spares_stdout = true};
 };
 
@@ -32,16 +34,20 @@ ExitStatus run_traced(const RunFlags& flags) {
   if (flags.command.empty()) {
     throw InputError("run needs a command to trace, as in: headroom run -- python train.py");
   }
-  check_outputs(flags.outputs, flags.command);
+  Delivery delivery(flags.outputs, "run", flags.command);
   Run run = trace_program(flags.command);
+  auto kept = std::make_shared<Trace>(*run.trace);
+  kept->has_full_command = flags.full_command;
+  if (!flags.full_command) kept->command = program_and_script(flags.command);
+  run.trace = std::move(kept);
   const Trace& trace = *run.trace;
 
   const InterruptGuard guard;
-  std::signal(SIGPIPE, SIG_IGN);        // The status is the program's, whoever reads the report.
-  save_unfinished(run, flags.outputs);  // The program may have taken hours.
+  std::signal(SIGPIPE, SIG_IGN);  // The status is the program's, whoever reads the report.
+  delivery.save_unfinished(run);  // The program may have taken hours.
   measure_with_progress(run, flags.refresh);
   try {
-    deliver(run, flags.outputs, program_report);
+    delivery.deliver(run, program_report);
   } catch (const InputError& error) {
     if (trace.exit_status == 0) throw;
     std::cerr << "headroom: " << error.what() << '\n';  // The program's own failure matters more.
@@ -60,6 +66,8 @@ void add_run_command(Command program) {
       {"headroom run -- python train.py --epochs 1",
        "headroom run --html report.html -- ./solver"});
   run.add_flag("--refresh", flags->refresh, "Measure the ceilings even if they are cached");
+  run.add_flag("--full-command", flags->full_command,
+               "Show and save the program's arguments too, with any secrets in them");
   add_output_options(run, flags->outputs);
   run.add_passed_words(
       "COMMAND...", flags->command, "The program and its arguments",

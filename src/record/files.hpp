@@ -17,17 +17,20 @@ std::string read_file(const std::string& path);
 /// Whether `read_file` would take it, and it can be read twice: not standard input, nor a pipe.
 bool is_file_within_limit(const std::string& path);
 
-/// Replaces the file in one step: readers see the old content or the new, and a failure leaves the
-/// old. A pipe or a device, such as /dev/null, is written in place.
+/// Replaces the file in one step: readers see the old content or the new, a failure leaves the old,
+/// and Ctrl-C waits until it is done. A stream is appended to.
 void write_file(const std::string& path, const std::function<void(std::ostream&)>& write);
 
-/// Whether `write_file` would write in place, so that a second write adds to the first.
-bool is_pipe_or_device(const std::string& path);
+/// A pipe, a device, or a file that the shell has redirected output to, as /dev/stdout may be.
+bool is_stream(const std::string& path);
 
 /// Throws what `write_file` would, but before the work that produces the content.
 void require_writable(const std::string& path);
 
 /// The same text for every way of naming one file: absolute, with symbolic links followed.
 std::string resolved_path(const std::string& path);
+
+/// Whether both exist and are one file, by whatever links.
+bool is_same_file(const std::string& one, const std::string& other);
 
 }  // namespace headroom

@@ -7,7 +7,7 @@
 #include "headroom/inspection.hpp"
 #include "model/format.hpp"
 #include "model/text.hpp"
-#include "record/sweeps.hpp"
+#include "record/command_line.hpp"
 
 namespace headroom {
 namespace {
@@ -78,6 +78,10 @@ std::string headline_rate(const Result& row) {
   if (row.flop_rate() && (by_operations || !row.bandwidth())) return to_text(*row.flop_rate());
   if (row.bandwidth()) return to_text(*row.bandwidth());
   return row.has_time() ? to_text(row.seconds) : "";
+}
+
+std::string command_text(const Trace& trace) {
+  return joined(trace.has_full_command ? trace.command : program_and_script(trace.command), " ");
 }
 
 }  // namespace headroom

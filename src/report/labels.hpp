@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "headroom/run.hpp"
+#include "headroom/trace.hpp"
 #include "record/races.hpp"
 
 // What reports call things, where that is not their JSON spelling.
@@ -32,5 +33,8 @@ bool is_known_by_flops(const Run& run);
 
 /// The rate that the row's op is known by: operations for arithmetic, else bytes.
 std::string headline_rate(const Result& row);
+
+/// The program and its script. A trace may hold more than the user asked to be shown.
+std::string command_text(const Trace& trace);
 
 }  // namespace headroom

@@ -124,8 +124,7 @@ std::vector<TimePart> parts_of(const Timeline& timeline) {
 }
 
 std::string ending_text(const Trace& trace) {
-  std::string text =
-      fmt::format("{} ran for {}", in_quotes(joined(trace.command, " ")), to_text(trace.wall));
+  std::string text = fmt::format("'{}' ran for {}", command_text(trace), to_text(trace.wall));
   if (trace.signal) {
     const char* const name = sigabbrev_np(*trace.signal);
     text += name == nullptr ? fmt::format(" and was ended by signal {}", *trace.signal)

@@ -49,7 +49,6 @@ refuses 2 "leave out --shape" "${gemv[@]}" --suite --size 8
 refuses 3 "cublas has no gemv" "${gemv[@]}" --size 8 --impl cublas
 refuses 3 "needs a GPU" bench gemm --device cpu --suite
 
-echo earlier >run.json
 refuses 2 "choose a smaller size" "${gemv[@]}" --size 100000000 --json run.json
-holds run.json earlier
+[[ ! -e run.json ]] || fail "a run that measured nothing was saved"
 [[ ! -e cache ]] || fail "the ceilings were measured for a request that was then refused"

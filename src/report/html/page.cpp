@@ -3,6 +3,7 @@
 #include <ostream>
 #include <string_view>
 
+#include "headroom/trace.hpp"
 #include "model/text.hpp"
 #include "report/html/sections.hpp"
 #include "report/kernel_facts.hpp"
@@ -81,6 +82,12 @@ Markup notes_list(const Run& run) {
 }  // namespace
 }  // namespace html
 
+std::size_t count_measurements(const Run& run) {
+  std::size_t count = 0;
+  for (const Result& row : run.results) count += row.traced ? row.traced->calls : 1;
+  return count;
+}
+
 void write_html(std::ostream& out, const Run& run) {
   using namespace html;
   const Markup charts = charts_of(run);
@@ -92,7 +99,9 @@ void write_html(std::ostream& out, const Run& run) {
 
   const Markup head =
       element("title", page_title(run) + " - Headroom") + own("style", embedded::report_css);
-  out << preamble << head.html() << "</head>\n" << element("body", body).html() << "</html>\n";
+  out << preamble << R"(<meta name="measurements" content=")" << count_measurements(run) << "\">\n"
+      << head.html() << "</head>\n"
+      << element("body", body).html() << "</html>\n";
 }
 
 }  // namespace headroom

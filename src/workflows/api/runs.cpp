@@ -3,6 +3,7 @@
 
 #include "headroom/diagnose.hpp"
 #include "headroom/report.hpp"
+#include "model/named.hpp"
 #include "model/text.hpp"
 #include "record/files.hpp"
 #include "record/races.hpp"
@@ -10,6 +11,7 @@
 #include "report/explain_report.hpp"
 #include "report/peak_report.hpp"
 #include "workflows/gpu_description.hpp"
+#include "workflows/output_file.hpp"
 
 namespace headroom {
 
@@ -31,8 +33,8 @@ void save_run(const Run& run, const std::string& path) {
   if (ending != ".json" && ending != ".csv" && ending != ".html") {
     throw InputError(in_quotes(path) + " names no format; end it in .json, .csv or .html");
   }
-  const auto write = ending == ".json" ? write_json : ending == ".csv" ? write_csv : write_html;
-  write_file(path, [&](std::ostream& out) { write(out, run); });
+  OutputFile file(path, parse_name<OutputFormat>(ending.substr(1)));
+  if (const auto diversion = file.save(run)) throw InputError(diversion->message);
 }
 
 Run load_run(const std::string& path) {
