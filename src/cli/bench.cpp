@@ -10,7 +10,6 @@
 #include "model/named.hpp"
 #include "model/parse.hpp"
 #include "model/work.hpp"
-#include "report/bench_report.hpp"
 #include "workflows/suites.hpp"
 
 namespace headroom::cli {
@@ -149,7 +148,7 @@ void add_op_command(Command parent, Op op, const std::string& description,
   command.on_run([op, flags] {
     const BenchRequest request = request_of(op, *flags);
     const auto sweep = [&](Session& session) { bench(session, request); };
-    return run_measuring("bench", flags->measuring, sweep, bench_report);
+    return run_measuring("bench", flags->measuring, sweep);
   });
 }
 

@@ -2,7 +2,6 @@
 
 #include "cli/commands.hpp"
 #include "cli/measuring.hpp"
-#include "report/device_report.hpp"
 
 namespace headroom::cli {
 
@@ -12,9 +11,7 @@ void add_ceilings_command(Command program) {
       {"headroom ceilings", "headroom ceilings --device cpu --refresh --json ceilings.json"});
   const auto flags = std::make_shared<MeasuringFlags>();
   add_measuring_options(command, *flags);
-  command.on_run([flags] {
-    return run_measuring("ceilings", *flags, &Session::need_ceilings, ceilings_report);
-  });
+  command.on_run([flags] { return run_measuring("ceilings", *flags, &Session::need_ceilings); });
 }
 
 }  // namespace headroom::cli

@@ -7,7 +7,7 @@
 #include "cli/flag_value.hpp"
 #include "cli/outputs.hpp"
 #include "model/parse.hpp"
-#include "report/compare_report.hpp"
+#include "report/terminal.hpp"
 
 namespace headroom::cli {
 namespace {
@@ -29,10 +29,10 @@ ExitStatus run_compare(const CompareFlags& flags) {
   Delivery delivery(flags.outputs, "compare", files);
   const Run compared =
       is_pair ? compare_two_files(files[0], files[1], gate) : compare_many_files(files, gate);
-  delivery.deliver(compared, is_pair ? pair_report : fleet_report);
+  delivery.deliver(compared);
   const std::vector<std::string>& failures = compared.comparison->failures;
   for (const std::string& failure : failures) {
-    std::cerr << wrap(failure, {.width = 1000}, "headroom: the gate failed: ");
+    std::cerr << report::wrap(failure, {.width = 1000}, "headroom: the gate failed: ");
   }
   return failures.empty() ? ExitStatus::done : ExitStatus::failed;
 }

@@ -26,18 +26,18 @@ bool understands_escapes(int descriptor) {
 std::size_t width_of(int descriptor) {
   winsize size{};
   const bool is_known = ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
-  return is_known ? std::min<std::size_t>(size.ws_col, Terminal{}.width) : Terminal{}.width;
+  return is_known ? std::min<std::size_t>(size.ws_col, TextStyle{}.width) : TextStyle{}.width;
 }
 
-Terminal terminal_of(int descriptor) {
+TextStyle terminal_of(int descriptor) {
   return {.width = width_of(descriptor),
           .color = understands_escapes(descriptor) && environment("NO_COLOR").empty()};
 }
 
 }  // namespace
 
-Terminal stdout_terminal() { return terminal_of(STDOUT_FILENO); }
-Terminal stderr_terminal() { return terminal_of(STDERR_FILENO); }
+TextStyle stdout_terminal() { return terminal_of(STDOUT_FILENO); }
+TextStyle stderr_terminal() { return terminal_of(STDERR_FILENO); }
 
 ProgressLine::ProgressLine() : visible_(understands_escapes(STDERR_FILENO)) {}
 

@@ -3,13 +3,13 @@
 #include <cstddef>
 #include <string_view>
 
-#include "report/table.hpp"
+#include "headroom/report.hpp"
 
 namespace headroom::cli {
 
 /// Standard output's width, and whether to color it: only a terminal, and never under NO_COLOR.
-Terminal stdout_terminal();
-Terminal stderr_terminal();
+TextStyle stdout_terminal();
+TextStyle stderr_terminal();
 
 /// One line on standard error, rewritten in place and erased at the end. Silent off a terminal.
 class ProgressLine {

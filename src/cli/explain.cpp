@@ -8,10 +8,10 @@
 #include "cli/flag_value.hpp"
 #include "cli/gpu_flags.hpp"
 #include "cli/outputs.hpp"
+#include "diagnose/diagnose.hpp"
 #include "model/named.hpp"
 #include "model/parse.hpp"
 #include "model/work.hpp"
-#include "report/explain_report.hpp"
 
 namespace headroom::cli {
 namespace {
@@ -143,7 +143,9 @@ void add_explain_command(Command program) {
     Delivery delivery(flags->outputs, "explain",
                       {flags->file.value_or("-"), flags->gpu.from.value_or("-")});
     const auto explain = flags->time || flags->rate ? explain_from_flags : explain_input;
-    delivery.deliver(explain(*flags, hints_of(*flags), description_of(flags->gpu)), explain_report);
+    Run run = explain(*flags, hints_of(*flags), description_of(flags->gpu));
+    if (flags->outputs.json) word_findings(run);
+    delivery.deliver(run);
     return ExitStatus::done;
   });
 }

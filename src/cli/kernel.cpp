@@ -10,7 +10,6 @@
 #include "inspect/build.hpp"
 #include "inspect/launch/compiler_flags.hpp"
 #include "measure/interrupt.hpp"
-#include "report/kernel_report.hpp"
 
 namespace headroom::cli {
 namespace {
@@ -93,7 +92,7 @@ ExitStatus run_kernel(const KernelCommandFlags& flags) {
     outcome.run.notes.insert(outcome.run.notes.end(), target->notes.begin(), target->notes.end());
     return outcome;
   };
-  return measure_and_deliver(flags.measuring, delivery, measure, kernel_report);
+  return measure_and_deliver(flags.measuring, delivery, measure);
 }
 
 void add_launch_options(Command command, inspect::KernelFlags& flags) {

@@ -8,6 +8,7 @@
 #include "cli/console.hpp"
 #include "measure/interrupt.hpp"
 #include "report/labels.hpp"
+#include "workflows/launcher.hpp"
 
 namespace headroom::cli {
 namespace {
@@ -16,7 +17,8 @@ Outcome measure_with_progress(const MeasuringFlags& flags, Delivery& delivery,
                               const Measurement& measure) {
   const ProgressLine line;
   return measure({.cache = CeilingsCache::of_user(),
-                  .refresh = flags.refresh,
+                  // A fleet is compared by its ceilings, so each rank measures its own.
+                  .refresh = flags.refresh || placement_of_process().is_launched,
                   .progress = std::bind_front(&ProgressLine::show, &line),
                   .warn = std::bind_front(&ProgressLine::warn, &line),
                   .checkpoint = [&](const Run& run) { delivery.save_unfinished(run); }});
@@ -41,14 +43,14 @@ void add_measuring_options(Command command, MeasuringFlags& flags, const char* d
 }
 
 ExitStatus measure_and_deliver(const MeasuringFlags& flags, Delivery& delivery,
-                               const Measurement& measure, const Report& report) {
+                               const Measurement& measure) {
   const InterruptGuard guard;
   const Outcome outcome = measure_with_progress(flags, delivery, measure);
   const Run& run = outcome.run;
   // A run that measured nothing must not replace an earlier file.
   const bool has_probes = !run.devices.empty() && !run.devices.front().probes.empty();
   if (!run.results.empty() || (has_probes && run.command != "kernel")) {
-    delivery.deliver(run, report, outcome.failure != nullptr);
+    delivery.deliver(run, outcome.failure != nullptr);
   }
   const bool is_wrong = report_wrong_result(run);
   guard.pass_signal_on();
@@ -58,7 +60,7 @@ ExitStatus measure_and_deliver(const MeasuringFlags& flags, Delivery& delivery,
 }
 
 ExitStatus run_measuring(const std::string& command, const MeasuringFlags& flags,
-                         const std::function<void(Session&)>& measure, const Report& report) {
+                         const std::function<void(Session&)>& measure) {
   Delivery delivery(flags.outputs, command);
   const auto in_session = [&](const SessionOptions& options) {
     ChosenDevice chosen = choose_device(flags.device);
@@ -67,7 +69,7 @@ ExitStatus run_measuring(const std::string& command, const MeasuringFlags& flags
     measure(session);
     return std::move(session).finish();
   };
-  return measure_and_deliver(flags, delivery, in_session, report);
+  return measure_and_deliver(flags, delivery, in_session);
 }
 
 }  // namespace headroom::cli

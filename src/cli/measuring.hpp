@@ -25,10 +25,10 @@ using Measurement = std::function<Outcome(const SessionOptions&)>;
 /// Delivers whatever `measure` finished, even after an error or a signal. Then it throws that error
 /// or ends by that signal; a wrong result gives `failed`.
 ExitStatus measure_and_deliver(const MeasuringFlags& flags, Delivery& delivery,
-                               const Measurement& measure, const Report& report);
+                               const Measurement& measure);
 
 /// The same, after it checks the outputs and opens the device for `measure` to use.
 ExitStatus run_measuring(const std::string& command, const MeasuringFlags& flags,
-                         const std::function<void(Session&)>& measure, const Report& report);
+                         const std::function<void(Session&)>& measure);
 
 }  // namespace headroom::cli

@@ -13,6 +13,8 @@
 #include "headroom/error.hpp"
 #include "model/text.hpp"
 #include "record/files.hpp"
+#include "report/build.hpp"
+#include "report/terminal.hpp"
 #include "workflows/launcher.hpp"
 
 namespace headroom::cli {
@@ -36,16 +38,16 @@ constexpr std::array formats{
 
 Argument path_of(const Outputs& outputs, const Format& format) {
   return parse_if_given(format.flag, outputs.*format.path, [](std::string_view path) {
-    return expand_placeholders(std::string(path), placement_of_process());
+    return own_path(std::string(path), placement_of_process());
   });
 }
 
-/// Only a warning, since a wrapper script may have put the rank in the path itself.
-void warn_if_shared(const std::string& typed_path, const char* flag) {
-  if (!collides_with_lower_rank(typed_path, placement_of_process())) return;
+void tell_if_renamed(const char* flag, const std::string& typed, const std::string& path) {
+  const Placement placement = placement_of_process();
+  if (path == expand_placeholders(typed, placement)) return;
   std::cerr << fmt::format(
-      "headroom: warning: other ranks may write to '{}' too; put {{rank}} in the path of {}\n",
-      typed_path, flag);
+      "headroom: rank {} writes to '{}'; put {{rank}} in the path of {} to choose the name\n",
+      placement.rank, path, flag);
 }
 
 /// Returns a line that says what became of it.
@@ -99,10 +101,8 @@ Delivery::Delivery(const Outputs& outputs, std::string command,
       piped_ = format.format;
       continue;
     }
-    if (!is_stream(*path)) {
-      warn_if_shared(*(outputs.*format.path), format.flag);
-      require_no_input(format.flag, *path, inputs);
-    }
+    tell_if_renamed(format.flag, *(outputs.*format.path), *path);
+    if (!is_stream(*path)) require_no_input(format.flag, *path, inputs);
     files_.emplace_back(*path, format.format).check(command_);
   }
 }
@@ -121,7 +121,7 @@ void Delivery::save_unfinished(const Run& run) {
   }
 }
 
-void Delivery::deliver(const Run& run, const Report& report, bool has_skipped_rows) {
+void Delivery::deliver(const Run& run, bool has_skipped_rows) {
   // Files first: a reader of standard output that quits early ends the process.
   std::vector<std::string> failures;  // Held back, so that one full disk does not lose the run.
   std::string warnings;
@@ -138,12 +138,12 @@ void Delivery::deliver(const Run& run, const Report& report, bool has_skipped_ro
       outputs_.usual_html != nullptr && !outputs_.html && placement_of_process().rank == 0;
   const std::string last_line = is_usual ? write_usual_html(run, outputs_.usual_html) : "";
   if (outputs_.spares_stdout) {
-    std::cerr << report(run, stderr_terminal()) << last_line;
+    std::cerr << brief_report(run, stderr_terminal()) << last_line;
   } else if (!piped_) {
-    std::cout << report(run, stdout_terminal()) << last_line;
+    std::cout << brief_report(run, stdout_terminal()) << last_line;
   } else {
     write_run(std::cout, run, *piped_);
-    std::cerr << render_notes(run.notes, {}) << last_line;
+    std::cerr << report::render_text({{report::notes_section(run.notes)}}, {}) << last_line;
   }
   if (!std::cout.flush()) {
     failures.push_back(fmt::format("cannot write to standard output: {}", std::strerror(errno)));

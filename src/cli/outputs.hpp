@@ -1,13 +1,11 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "cli/command.hpp"
 #include "headroom/run.hpp"
-#include "report/table.hpp"
 #include "workflows/output_file.hpp"
 
 namespace headroom::cli {
@@ -26,8 +24,6 @@ struct Outputs {
 
 void add_output_options(Command command, Outputs& outputs);
 
-using Report = std::function<std::string(const Run&, const Terminal&)>;
-
 /// The outputs of one command. Make it before the work.
 class Delivery {
  public:
@@ -43,7 +39,7 @@ class Delivery {
   void save_unfinished(const Run& run);
 
   /// Writes the files, and prints the report unless one of them is standard output.
-  void deliver(const Run& run, const Report& report, bool has_skipped_rows = false);
+  void deliver(const Run& run, bool has_skipped_rows = false);
 
  private:
   const Outputs& outputs_;

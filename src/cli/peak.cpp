@@ -7,7 +7,6 @@
 #include "cli/outputs.hpp"
 #include "headroom/error.hpp"
 #include "model/text.hpp"
-#include "report/peak_report.hpp"
 
 namespace headroom::cli {
 namespace {
@@ -28,12 +27,12 @@ ExitStatus run_peak(const PeakFlags& flags) {
     gpu.name = joined(flags.name_words, " ");
   }
   if (!flags.list) {
-    delivery.deliver(find_peaks(gpu, flags.device), peak_report);
+    delivery.deliver(find_peaks(gpu, flags.device));
   } else if (gpu.name || gpu.device_query || flags.device || !gpu.overrides.empty() ||
              !gpu.claims.empty()) {
     throw InputError("--list shows every card; leave it out to ask about one");
   } else {
-    delivery.deliver(list_catalogue(), catalogue_report);
+    delivery.deliver(list_catalogue());
   }
   return ExitStatus::done;
 }

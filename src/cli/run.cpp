@@ -9,7 +9,6 @@
 #include "headroom/error.hpp"
 #include "measure/interrupt.hpp"
 #include "record/command_line.hpp"
-#include "report/program_report.hpp"
 #include "trace/launch.hpp"
 #include "workflows/trace.hpp"
 
@@ -47,7 +46,7 @@ ExitStatus run_traced(const RunFlags& flags) {
   delivery.save_unfinished(run);  // The program may have taken hours.
   measure_with_progress(run, flags.refresh);
   try {
-    delivery.deliver(run, program_report);
+    delivery.deliver(run);
   } catch (const InputError& error) {
     if (trace.exit_status == 0) throw;
     std::cerr << "headroom: " << error.what() << '\n';  // The program's own failure matters more.

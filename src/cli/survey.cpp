@@ -4,7 +4,6 @@
 
 #include "cli/commands.hpp"
 #include "cli/measuring.hpp"
-#include "report/bench_report.hpp"
 
 namespace headroom::cli {
 
@@ -12,7 +11,7 @@ void add_survey_command(Command program) {
   const auto flags = std::make_shared<MeasuringFlags>();
   flags->outputs.usual_html = "headroom-report.html";
   add_measuring_options(program, *flags);
-  program.on_run([flags] { return run_measuring("survey", *flags, survey, survey_report); });
+  program.on_run([flags] { return run_measuring("survey", *flags, survey); });
 }
 
 }  // namespace headroom::cli

@@ -13,7 +13,7 @@
 #include "model/text.hpp"
 #include "record/import/named_table.hpp"
 #include "record/run_json.hpp"
-#include "report/html/page.hpp"
+#include "report/build.hpp"
 
 namespace headroom {
 namespace {
@@ -106,7 +106,7 @@ OutputContents contents_of(const Run& run, OutputFormat format) {
                      (origin == Origin::measured || origin == Origin::traced || has_only_probes),
       .is_interrupted = is_live && run.interrupted,
       .has_failures = is_live && run.trace && run.trace->exit_status != 0,
-      .measurements = is_table ? run.results.size() : count_measurements(run)};
+      .measurements = is_table ? run.results.size() : report::count_measurements(run)};
 }
 
 std::optional<Objection> objection_to_replacing(const std::string& path, OutputFormat format,

@@ -4,8 +4,7 @@
 
 #include "headroom/inspection.hpp"
 #include "model/text.hpp"
-#include "report/html/page.hpp"
-#include "report/kernel_report.hpp"
+#include "report/build.hpp"
 
 namespace headroom {
 namespace {
@@ -70,7 +69,7 @@ TEST(KernelReport, LeadsWithTheFirstFindingAndQuotesItsLine) {
   inspection.uncounted = {"tex.2d"};
   add_kernel(run, "flip", 200, inspection).findings = {
       conflicts, {.id = FindingId::fp64_promotion, .message = "m", .line = 8, .file = "util.cuh"}};
-  EXPECT_THAT(kernel_report(run, {.width = 200}),
+  EXPECT_THAT(brief_report(run, {.width = 200}),
               AllOf(HasSubstr("flip takes 200.0 us, 50.0% of its limit. Start with bank-conflicts "
                               "at tile.cu:8: up to 2.00x faster."),
                     HasSubstr("bank-conflicts: tile.cu:8; up to 2.00x faster\n    | out[i] ="),
@@ -84,10 +83,10 @@ TEST(KernelReport, SaysWhichLinesRetriesAreNotCounted) {
   auto run = run_without_rows();
   Inspection inspection = tile_inspection("sum");
   add_kernel(run, "plain", 200, tile_inspection("plain"));
-  EXPECT_THAT(kernel_report(run, {}), Not(HasSubstr("retries")));
+  EXPECT_THAT(brief_report(run, {}), Not(HasSubstr("retries")));
   inspection.lines[0].counts["looped_atomic_requests"] = 8;
   add_kernel(run, "sum", 200, inspection);
-  EXPECT_THAT(kernel_report(run, {.width = 200}),
+  EXPECT_THAT(brief_report(run, {.width = 200}),
               HasSubstr("the retries of the atomics at tile.cu:6. "));
   EXPECT_THAT(page_of(run), HasSubstr("retries are not counted"));
 }
@@ -98,7 +97,7 @@ TEST(KernelReport, AnArrayThatStaysInRegistersIsNotCalledLocal) {
     Inspection inspection{.compiled = {.local_memory = local_memory},
                           .lines = {{0, 6, {{"local_instructions", 17}}}}};
     add_kernel(run, "sum", 1, inspection).seconds = {};
-    return kernel_report(run, {});
+    return brief_report(run, {});
   };
   EXPECT_THAT(report_with(Bytes{256}), HasSubstr("= local memory"));
   EXPECT_THAT(report_with(Bytes{0}), Not(HasSubstr("= local memory")));
@@ -111,7 +110,7 @@ TEST(KernelReport, DoesNotRankACopyAboveATranspose) {
   copy.difference = OutputDifference{.reference = "naive"};
   add_kernel(run, "copy", 100, copy);
   add_kernel(run, "padded", 125, tile_inspection("padded"));
-  EXPECT_THAT(kernel_report(run, {.width = 200}),
+  EXPECT_THAT(brief_report(run, {.width = 200}),
               AllOf(HasSubstr("padded is the fastest, 3.20x the speed of naive"),
                     HasSubstr("1 launch line gives a different output"),
                     ContainsRegex("padded [^\n]*3.20x[^\n]*\n +naive [^\n]*1.00x[^\n]*\n"
@@ -125,7 +124,7 @@ TEST(KernelReport, TellsASweepsFindingOnce) {
     row.set = "n=" + std::to_string(n);
     row.findings = {conflicts};
   }
-  const std::string report = kernel_report(run, {});
+  const std::string report = brief_report(run, {});
   EXPECT_EQ(occurrences(report, conflicts.message), 1);
   EXPECT_THAT(report, AllOf(HasSubstr("(and 299 more)"), HasSubstr("first 200 of 300 rows")));
 }
@@ -140,7 +139,7 @@ TEST(KernelReport, DrawsOneKernelsCurvesTogetherFromZero) {
           std::string("T=") + type + " n=" + std::to_string(n);
     }
   }
-  EXPECT_THAT(kernel_report(run, {}),
+  EXPECT_THAT(brief_report(run, {}),
               AllOf(HasSubstr("\nflip: GB/s by n"), HasSubstr("* T=int, o T=long")));
 }
 
@@ -149,7 +148,7 @@ TEST(KernelReport, GivesAKernelThatDidNotRunNoTimeOrRate) {
   for (const char* name : {"a", "b"}) {
     add_kernel(run, name, 0, tile_inspection(name)).fraction_of_limit.reset();
     const std::string page = page_of(run);
-    for (const std::string& text : {kernel_report(run, {}), page.substr(page.find("<body>"))}) {
+    for (const std::string& text : {brief_report(run, {}), page.substr(page.find("<body>"))}) {
       EXPECT_THAT(text, AllOf(HasSubstr("Compiled for sm_90, and not run"), HasSubstr("32"),
                               Not(ContainsRegex("Time|B/s|inf|nan"))));
     }
@@ -165,7 +164,7 @@ TEST(KernelReport, StaysSmallAndSafeWhateverTheSource) {
     inspection.lines.push_back({0, line, {{"fp32_flops", line}}});
   }
   add_kernel(run, "huge", 200, inspection).findings = {conflicts};
-  const std::string report = kernel_report(run, {.width = 80});
+  const std::string report = brief_report(run, {.width = 80});
   EXPECT_THAT(report, AllOf(Not(HasSubstr("\x1b")), ContainsRegex("> +8 ")));
   EXPECT_LT(split(report, '\n').size(), 70);
   for (const std::string_view line : split(report, '\n')) EXPECT_LE(line.size(), 220);

@@ -1,11 +1,14 @@
-#include "report/results.hpp"
-
 #include <gmock/gmock.h>
 
-#include "report/device_report.hpp"
-#include "report/suite_summary.hpp"
+#include <sstream>
 
-namespace headroom {
+#include "record/run_json.hpp"
+#include "report/build.hpp"
+#include "report/html/page.hpp"
+#include "report/sections/sections.hpp"
+#include "report/terminal.hpp"
+
+namespace headroom::report {
 namespace {
 
 using testing::ContainsRegex;
@@ -23,34 +26,8 @@ void add_race(Run& run, DType dtype, std::int64_t size, double ours, double vend
   }
 }
 
-TEST(Table, AlignsByCharactersAndDropsEmptyColumns) {
-  Table table({{"Name"}, {"Unused"}, {"Time", Align::right}});
-  table.add_row({"µ", "", "1 s"});
-  table.add_row({"longer", "", "100 s"});
-  EXPECT_EQ(table.render({}), "  Name     Time\n  µ         1 s\n  longer  100 s\n");
-}
-
-TEST(Table, LeavesOutOptionalColumnsOnlyUntilItFits) {
-  Table table({{"a"}, {"bb", Align::left, true}, {"cc", Align::left, true}, {"d"}});
-  table.add_row({"1", "2", "3", "4"});
-  EXPECT_EQ(table.render({.width = 14}), "  a  bb  cc  d\n  1  2   3   4\n");
-  EXPECT_EQ(table.render({.width = 13}), "  a  bb  d\n  1  2   4\n");
-  EXPECT_EQ(table.render({.width = 1}), "  a  d\n  1  4\n");
-}
-
-TEST(Table, KeepsAUsersTextFromDrivingTheTerminal) {
-  const std::string name =
-      "a\x1b[2J\xc2\x9b"
-      "b\n";
-  Table table({{""}});
-  table.add_row({name});
-  EXPECT_EQ(table.render({}), "  a [2J  b\n");
-  EXPECT_THAT(heading(name, {}) + wrap(name, {}) + render_finding({}, {}, name),
-              Not(HasSubstr("\x1b")));
-}
-
-TEST(Table, WrapsAtSpacesUnderItsLead) {
-  EXPECT_EQ(wrap("one two three", {.width = 13}, "Note: "), "Note: one two\n      three\n");
+std::string text_of(Sections sections) {
+  return render_text({std::move(sections)}, {.width = 120});
 }
 
 TEST(SuiteSummary, GivesTheMeanAndTheWorstForEachTypeAndForAll) {
@@ -61,17 +38,22 @@ TEST(SuiteSummary, GivesTheMeanAndTheWorstForEachTypeAndForAll) {
   add_race(run, DType::f16, 40, 0.01, 1);
   run.results[9].verified = false;
 
-  const auto lines = summarize_suite(run);
-  ASSERT_EQ(lines.size(), 3U);
-  EXPECT_EQ(lines[0].of_vendor->races, 1U) << "a wrong result does not count";
-  EXPECT_EQ(lines[1].dtype, DType::f32);
-  EXPECT_DOUBLE_EQ(lines[1].of_yardstick->geometric_mean, 0.5);
-  EXPECT_DOUBLE_EQ(lines[1].of_yardstick->worst, 0.25);
-  EXPECT_DOUBLE_EQ(lines[1].of_vendor->geometric_mean, 2);
-  EXPECT_EQ(lines[2].dtype, std::nullopt);
-  EXPECT_EQ(lines[2].of_vendor->worst_problem.shape, (Shape{30, 30}));
-  EXPECT_THAT(suite_section(run, {}), ContainsRegex("standard +f32 +2 +0.500 +0.250 +20x20"));
-  EXPECT_THAT(races_table(run.results, {}, Detail::full), ContainsRegex("40x40 +WRONG"));
+  const std::string text = text_of(suite_sections(run));
+  EXPECT_THAT(text, ContainsRegex("read's\n.*f32 +2 +0.500 +0.250 +20x20.*cuBLAS's"));
+  EXPECT_THAT(text, ContainsRegex(
+                        "cuBLAS's\n.*f16 +1 +0.500 .*f32 +2 +2.000 .*all +3 +1.260 +0.500 +30x30"));
+}
+
+TEST(SuiteSummary, LeavesAHostBoundShapeOutOfTheMeanAndGivesItNoSpeedup) {
+  headroom::Run run{.command = "bench", .devices = {{}}};
+  for (int size = 1; size <= 7; ++size) add_race(run, DType::f32, size, 1, size == 1 ? 1.53 : 1);
+  EXPECT_THAT(brief_report(run), HasSubstr("1.53x"));
+  run.results[1].host_bound = true;
+  const std::string text = brief_report(run);
+  EXPECT_THAT(text,
+              ContainsRegex(
+                  "read's\n.*f32 +7 .*cuBLAS's\n.*f32 +6 +1.000 .*leaves out 1 host-bound shape"));
+  EXPECT_THAT(text, Not(HasSubstr("1.53x")));
 }
 
 TEST(SuiteSummary, GivesAGemmsSlowestRateAndWorstError) {
@@ -84,7 +66,7 @@ TEST(SuiteSummary, GivesAGemmsSlowestRateAndWorstError) {
     row.error = 2e-4;
   }
   run.results[0].error = 3e-4;
-  EXPECT_THAT(suite_section(run, {}), ContainsRegex("450.0 TFLOP/s +1.50x"));
+  EXPECT_THAT(text_of(suite_sections(run)), ContainsRegex("450.0 TFLOP/s +1.50x"));
 }
 
 TEST(FindingsSection, TellsASharedFindingOnceAtItsWorstRow) {
@@ -96,7 +78,7 @@ TEST(FindingsSection, TellsASharedFindingOnceAtItsWorstRow) {
     row.findings = {{.id = row.impl == impl::cublas ? FindingId::below_limit : FindingId::at_limit,
                      .message = "Told."}};
   }
-  const std::string text = findings_section(run, {}, Detail::full, 1);
+  const std::string text = text_of(findings_section({run, false}, 1));
   EXPECT_THAT(text, HasSubstr("below-limit (inferred): cuBLAS, gemv f32 20x20 (and 1 more)"));
   EXPECT_THAT(text, HasSubstr("have 1 more"));
 }
@@ -108,12 +90,11 @@ TEST(FindingsSection, TellsACliffsCureOnceAndLeavesTheCliffOutOfASurvey) {
       .id = FindingId::unaligned, .message = "Odd.", .next_step = "Pad.", .results = {1}};
   run.results[1].findings = {cause};
   run.findings = {{.id = FindingId::cliff, .message = "Falls.", .next_step = "Pad."}, cause};
-  EXPECT_EQ(findings_section(run, {}, Detail::full, 9),
-            "\nFindings\n  cliff (inferred)\n    Falls.\n    Next: Pad.\n  unaligned (inferred)\n  "
+  EXPECT_EQ(text_of(findings_section({run, false}, 9)),
+            "Findings\n  cliff (inferred)\n    Falls.\n    Next: Pad.\n  unaligned (inferred)\n  "
             "  Odd.\n");
-  EXPECT_EQ(
-      findings_section(run, {}, Detail::brief, 9),
-      "\nFindings\n  unaligned (inferred): cuBLAS, gemv f32 10x10\n    Odd.\n    Next: Pad.\n");
+  EXPECT_EQ(text_of(findings_section({run, false}, 9, Scope::first_of_each_row)),
+            "Findings\n  unaligned (inferred): cuBLAS, gemv f32 10x10\n    Odd.\n    Next: Pad.\n");
 }
 
 TEST(GapsSection, StartsFromTheRoofThatBinds) {
@@ -123,29 +104,56 @@ TEST(GapsSection, StartsFromTheRoofThatBinds) {
                             .bytes = Bytes{1e12},
                             .bound = Bound::compute,
                             .gap = {{"clock", 0.8}, {"unexplained", 0.5}}}};
-  EXPECT_THAT(gaps_section(rows, {}),
+  EXPECT_THAT(gap_of(rows[0], {}).caption,
               HasSubstr("1000 TFLOP/s x 0.800 clock x 0.500 unexplained = 400.0 TFLOP/s"));
   rows[0].bound = Bound::memory;
   rows[0].gap = {{"unexplained", 0.5}};
-  EXPECT_THAT(gaps_section(rows, {}), HasSubstr("2000 GB/s x 0.500 unexplained = 1000 GB/s"));
+  EXPECT_THAT(gap_of(rows[0], {}).caption, HasSubstr("2000 GB/s x 0.500 unexplained = 1000 GB/s"));
 }
 
 TEST(RacesTable, PutsRivalsAndTheLimitInOneUnit) {
   headroom::Run run;
-  add_race(run, DType::f32, 10, 0.08, 0.5);
+  for (int size = 1; size <= 7; ++size) add_race(run, DType::f32, size, 0.08, 0.5);
+  run.results[3].verified = false;
   run.results[0].fraction_of_limit = 0.5;
   run.results[0].findings = {{.id = FindingId::below_limit}};
   run.results[1].findings = {{.id = FindingId::unaligned}};
   EXPECT_THAT(
-      races_table(run.results, {}, Detail::full),
-      ContainsRegex("12.5 +2.00 +25.0 +TB/s +50.0% +6.25x +below-limit; cuBLAS: unaligned"));
+      text_of(bench_sections({run, false})),
+      ContainsRegex(
+          "12.5 +2.00 +25.0 +TB/s +50.0% +6.25x +below-limit; cuBLAS: unaligned\n +2x2 +WRONG"));
 }
 
 TEST(CeilingsTable, ShowsTheShareOfThePeakAtTheMeasuredClock) {
   const DeviceRecord device{.peaks = {{{MathUnit::fp32, {FlopRate{100e12}, Hertz{2e9}}}}},
                             .ceilings = {{{MathUnit::fp32, {FlopRate{72e12}, Hertz{1.5e9}}}}}};
-  EXPECT_THAT(ceilings_table(device, {}, Detail::full), ContainsRegex("72.0% +1500 MHz +96.0%"));
+  EXPECT_THAT(text_of(headline_ceilings(device)), ContainsRegex("72.0% +1500 MHz +96.0%"));
+}
+
+TEST(CeilingsTable, ListsAUnitThatWasProbedOnlyInASlowerWay) {
+  const DeviceRecord device{.peaks = {{{MathUnit::tensor_fp16, {FlopRate{2000e12}}}}},
+                            .probes = {{"tensor_fp16", "mma.sync", "", 500e12}}};
+  EXPECT_THAT(text_of(headline_ceilings(device)),
+              ContainsRegex("2000 TFLOP/s\n +mma.sync .* 25.0%"));
+}
+
+TEST(Documents, OfEveryRecordedRunCanBeShownInEitherMedium) {
+  for (const char* name :
+       {"h100_cases", "h100_gemm_near_4096", "h100_survey", "h200_torch_training"}) {
+    auto run = open_saved_run(std::string(HEADROOM_SOURCE_DIR "/tests/recorded/") + name + ".json")
+                   .value();
+    diagnose_without_words(run);
+    const std::string brief = brief_report(run);
+    const std::string full = render_text(build_document(run, Length::full), {.width = 300});
+    std::ostringstream page;
+    render_page(page, build_document(run, Length::brief));
+    EXPECT_LT(brief.size(), full.size()) << name;
+    for (const std::string& text : {brief, full, page.str()}) {
+      EXPECT_THAT(text, HasSubstr(run.devices.at(0).name)) << name;
+      EXPECT_THAT(text, HasSubstr("Findings")) << name;
+    }
+  }
 }
 
 }  // namespace
-}  // namespace headroom
+}  // namespace headroom::report

@@ -4,9 +4,9 @@
 #include <sstream>
 
 #include "model/text.hpp"
-#include "report/html/page.hpp"
-#include "report/sweep_chart.hpp"
-#include "report/sweep_plots.hpp"
+#include "report/build.hpp"
+#include "report/sections/sections.hpp"
+#include "report/terminal.hpp"
 
 namespace headroom {
 namespace {
@@ -40,14 +40,21 @@ std::string page_of(const Run& run) {
   return out.str();
 }
 
+std::string sweep_charts(const Run& run, const TextStyle& style) {
+  return report::render_text({report::titled("", report::sweep_plots({run, false}))}, style);
+}
+
 TEST(SweepPlots, NameEachCliffByItsCauses) {
   const auto run = sweep_with_cliff(9);
-  const auto plots = sweep_plots(run, 3);
+  const auto plots = report::sweep_plots({run, true});
   ASSERT_EQ(plots.size(), 1);
-  EXPECT_EQ(plots[0].unit, "TFLOP/s");
-  EXPECT_EQ(plots[0].axis, "m = n = k");
-  EXPECT_THAT(plots[0].cliffs, ElementsAre(testing::EndsWith("cliff: lost-reuse")));
-  EXPECT_TRUE(sweep_plots(sweep_with_cliff(3), 3).empty());
+  const auto& plot = std::get<report::Plot>(plots[0]);
+  EXPECT_EQ(plot.y.title, "TFLOP/s");
+  EXPECT_EQ(plot.x.title, "m = n = k");
+  ASSERT_EQ(plot.bands.size(), 1);
+  EXPECT_THAT(plot.bands[0].label, testing::EndsWith("cliff: lost-reuse"));
+  EXPECT_THAT(plot.bands[0].ranges, ElementsAre(testing::FieldsAre(4096, 6144)));
+  EXPECT_EQ(sweep_charts(sweep_with_cliff(3), {}), "");
 }
 
 TEST(SweepChart, FitsTheTerminalAndMarksTheCliffUnderItsPoints) {

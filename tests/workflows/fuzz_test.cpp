@@ -9,7 +9,7 @@
 #include "record/files.hpp"
 #include "record/run_csv.hpp"
 #include "record/run_json.hpp"
-#include "report/explain_report.hpp"
+#include "report/build.hpp"
 #include "workflows/explaining.hpp"
 
 namespace headroom {
@@ -73,7 +73,7 @@ TEST(Fuzz, ADamagedFileGivesASoundRunOrOneLineOfComplaint) {
       std::ostringstream json;
       write_json(json, run);
       ASSERT_EQ(run_from_json(json.str()).results.size(), run.results.size());
-      ASSERT_FALSE(explain_report(run, {}).empty());
+      ASSERT_FALSE(brief_report(run, {}).empty());
     }
   }
 }

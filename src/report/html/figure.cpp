@@ -7,7 +7,7 @@
 
 #include "record/json_text.hpp"
 
-namespace headroom::html {
+namespace headroom::report {
 namespace {
 
 std::string json(const std::string& text) {
@@ -36,14 +36,19 @@ std::string json(const Point& point) {
 
 std::string json(const Series& series) {
   return fmt::format(
-      R"({{"name":{},"stroke":"{}","points":{}}})", json(series.name),
+      R"({{"name":{},"stroke":"{}","points":{}}})",
+      json(series.name.empty() ? "Measured" : series.name),
       std::array{"dots", "curve", "roof", "guide"}.at(static_cast<std::size_t>(series.stroke)),
       json(series.points));
 }
 
+std::string json(const Range& range) {
+  return fmt::format("[{},{}]", json(range.from), json(range.to));
+}
+
 std::string json(const Band& band) {
-  return fmt::format(R"({{"from":{},"to":{},"label":{},"fault":{}}})", json(band.from),
-                     json(band.to), json(band.label), band.is_fault);
+  return fmt::format(R"({{"label":{},"ranges":{},"fault":{}}})", json(band.label),
+                     json(band.ranges), band.is_fault);
 }
 
 std::string json(const Step& step) {
@@ -70,16 +75,16 @@ Markup framed(const std::string& title, const std::string& caption, const char* 
 
 }  // namespace
 
-Markup figure(const std::string& title, const std::string& caption, const Plot& plot) {
-  return framed(title, caption, "plot",
+Markup markup_of(const Plot& plot) {
+  return framed(plot.title, plot.caption, "plot",
                 fmt::format(R"({{"x":{},"y":{},"series":{},"bands":{}}})", json(plot.x),
                             json(plot.y), json(plot.series), json(plot.bands)));
 }
 
-Markup figure(const std::string& title, const std::string& caption, const std::string& unit,
-              const std::vector<Step>& waterfall) {
-  return framed(title, caption, "waterfall",
-                fmt::format(R"({{"unit":{},"steps":{}}})", json(unit), json(waterfall)));
+Markup markup_of(const Waterfall& waterfall) {
+  return framed(
+      waterfall.title, waterfall.caption, "waterfall",
+      fmt::format(R"({{"unit":{},"steps":{}}})", json(waterfall.unit), json(waterfall.steps)));
 }
 
-}  // namespace headroom::html
+}  // namespace headroom::report

@@ -6,7 +6,7 @@
 
 #include "model/text.hpp"
 
-namespace headroom::html {
+namespace headroom::report {
 
 Markup::Markup(std::string_view text) {
   for (const char c : text) {
@@ -38,9 +38,9 @@ Markup element(const char* tag, const Markup& content,
   return Markup::trusted(fmt::format("<{}>{}</{}>", opening, content.html(), tag));
 }
 
-Markup section(std::string_view title, const Markup& content) {
+Markup if_any(const char* tag, std::string_view style, const Markup& content) {
   if (content.empty()) return {};
-  return element("section", element("h2", title) + content) + "\n";
+  return style.empty() ? element(tag, content) : styled(tag, style, content);
 }
 
-}  // namespace headroom::html
+}  // namespace headroom::report

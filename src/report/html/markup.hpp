@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace headroom::html {
+namespace headroom::report {
 
 /// A piece of a page. Every string that becomes one is escaped, so names stay text.
 class Markup {
@@ -40,12 +40,7 @@ inline Markup styled(const char* tag, std::string_view style, const Markup& cont
   return element(tag, content, {{"class", style}});
 }
 
-/// Cards or figures, side by side where there is room; nothing if there are none.
-inline Markup grid(const Markup& items) {
-  return items.empty() ? items : styled("div", "grid", items);
-}
+/// The same, but nothing if it has no content.
+Markup if_any(const char* tag, std::string_view style, const Markup& content);
 
-/// A titled part of the page; nothing if it has no content.
-Markup section(std::string_view title, const Markup& content);
-
-}  // namespace headroom::html
+}  // namespace headroom::report

@@ -2,15 +2,11 @@
 
 #include <iosfwd>
 
-#include "headroom/run.hpp"
+#include "report/document.hpp"
 
-namespace headroom {
+namespace headroom::report {
 
-/// One page that needs no network: the verdict, the charts that the run has data for, the tables.
-/// Its size is bounded: a long run's tables and charts say what they leave out.
-void write_html(std::ostream& out, const Run& run);
+/// One file with its styles and scripts, which opens offline.
+void render_page(std::ostream& out, const Document& document);
 
-/// Rows, or a trace's calls. The page states it, so that a run cut short can be told from it.
-std::size_t count_measurements(const Run& run);
-
-}  // namespace headroom
+}  // namespace headroom::report

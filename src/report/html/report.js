@@ -81,11 +81,12 @@ function bandsPlugin(bands, theme) {
       ctx.save();
       for (const band of bands) {
         const margin = band.fault ? 3 : 0.75;
-        const left = scales.x.getPixelForValue(band.from) - margin;
-        const right = scales.x.getPixelForValue(band.to) + margin;
         ctx.fillStyle = colorOf(band);
         ctx.globalAlpha = band.fault ? 0.16 : 0.6;
-        ctx.fillRect(left, area.top, right - left, area.height);
+        for (const range of band.ranges) {
+          const [left, right] = range.map((x) => scales.x.getPixelForValue(x));
+          ctx.fillRect(left - margin, area.top, right - left + 2 * margin, area.height);
+        }
       }
       ctx.restore();
     },
@@ -95,9 +96,10 @@ function bandsPlugin(bands, theme) {
       ctx.strokeStyle = theme.card;
       ctx.lineWidth = 3;
       ctx.lineJoin = "round";
-      bands.filter((band) => band.label).forEach((band, line) => {
+      bands.forEach((band, line) => {
+        const [from] = band.ranges.reduce((a, b) => (b[1] - b[0] > a[1] - a[0] ? b : a));
         const width = Math.min(ctx.measureText(band.label).width, area.width - 8);
-        const start = scales.x.getPixelForValue(band.from) + 4;
+        const start = scales.x.getPixelForValue(from) + 4;
         const x = Math.max(area.left + 4, Math.min(start, area.right - width - 4));
         const y = area.top + 14 + 15 * line;
         ctx.fillStyle = colorOf(band);
@@ -111,7 +113,7 @@ function bandsPlugin(bands, theme) {
 
 function plotConfig({ x, y, series, bands }, theme) {
   const top = Math.max(...series.flatMap((one) => one.points.map((point) => point[1])));
-  const roomAbove = y.scale === "linear" ? 1.03 + 0.08 * bands.filter((b) => b.label).length : 2;
+  const roomAbove = y.scale === "linear" ? 1.03 + 0.08 * bands.length : 2;
   return {
     type: "scatter",
     data: { datasets: series.map((one, index) => datasetOf(one, index, theme)) },

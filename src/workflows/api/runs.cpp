@@ -6,10 +6,7 @@
 #include "model/named.hpp"
 #include "model/text.hpp"
 #include "record/files.hpp"
-#include "record/races.hpp"
-#include "report/bench_report.hpp"
-#include "report/explain_report.hpp"
-#include "report/peak_report.hpp"
+#include "report/build.hpp"
 #include "workflows/gpu_description.hpp"
 #include "workflows/output_file.hpp"
 
@@ -20,12 +17,7 @@ DeviceRecord gpu_named(const std::string& name) { return named_gpus({.name = nam
 std::string text_report(const Run& run, const TextStyle& style) {
   if (run.devices.empty() && !run.trace)
     throw InputError("the run has no device; add one to Run::devices");
-  const Terminal terminal{.width = style.width, .color = style.color};
-  if (run.command == "survey") return survey_report(run, terminal);
-  if (run.command == "peak") return peak_report(run, terminal);
-  // For many races, the table of `bench` has columns only for Headroom and the vendor.
-  const bool is_one_race = run.command == "measure" && races_of(run.results).size() == 1;
-  return (run.command == "bench" || is_one_race ? bench_report : explain_report)(run, terminal);
+  return brief_report(run, style);
 }
 
 void save_run(const Run& run, const std::string& path) {

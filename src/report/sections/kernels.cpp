@@ -1,0 +1,120 @@
+#include "report/sections/kernels.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "model/format.hpp"
+#include "record/counts.hpp"
+
+namespace headroom::report {
+namespace {
+
+bool differs(const Result& row) { return row.inspection->difference.has_value(); }
+
+std::string ratio_text(double ratio) {
+  return fmt::format("{:.{}f}x", ratio, ratio < 10 ? 2 : ratio < 100 ? 1 : 0);
+}
+
+}  // namespace
+
+bool has_kernels(const Run& run) {
+  const auto is_kernel = [](const Result& row) { return row.inspection && !row.comparison; };
+  return !run.results.empty() && std::ranges::all_of(run.results, is_kernel);
+}
+
+std::vector<RaceRows> settings_of(const Run& run) {
+  std::vector<RaceRows> settings;
+  for (RaceRows rest = run.results; !rest.empty(); rest = rest.subspan(settings.back().size())) {
+    settings.emplace_back(rest.begin(), std::ranges::find_if(rest, [&](const Result& row) {
+                            return row.set != rest.front().set;
+                          }));
+  }
+  return settings;
+}
+
+std::vector<const Result*> ranked(RaceRows rivals) {
+  std::vector<const Result*> rows;
+  for (const Result& row : rivals) rows.push_back(&row);
+  std::ranges::sort(rows, {}, [](const Result* row) {
+    return std::tuple(differs(*row), row->seconds.value, row);
+  });
+  return rows;
+}
+
+std::string speed_in(RaceRows rivals, const Result& row) {
+  if (rivals.size() < 2 || !row.has_time() || differs(row)) return "";
+  return ratio_text(rivals.front().seconds / row.seconds);
+}
+
+std::string place_of(const Run& run, const Finding& finding) {
+  if (!finding.line) return "";
+  const std::string_view path = path_of(run, finding);
+  if (path.empty()) return fmt::format("line {}", *finding.line);
+  return fmt::format("{}:{}", file_name(path), *finding.line);
+}
+
+std::string promise_of(const Finding& finding) {
+  if (!(finding.max_speedup >= least_gain) || finding.id == FindingId::at_limit) return "";
+  return "up to " + ratio_text(*finding.max_speedup) + " faster";
+}
+
+std::string_view path_of(const Run& run, const Finding& finding) {
+  return finding.file.empty() && !run.sources.empty() ? run.sources.front().path : finding.file;
+}
+
+std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+std::optional<std::string_view> source_line(const Run& run, std::string_view path, int number) {
+  const auto source = std::ranges::find(run.sources, path, &SourceFile::path);
+  if (source == run.sources.end()) return std::nullopt;
+  const auto line = source->lines.find(std::to_string(number));
+  if (line == source->lines.end()) return std::nullopt;
+  return line->second;
+}
+
+std::vector<std::string> arithmetic_of(const Counts& counts) {
+  std::vector<std::string> kinds;
+  for (const auto& [name, label] : {std::pair{Count::fp32_flops, " FP32"},
+                                    {Count::fp64_flops, " FP64"},
+                                    {Count::fp16_flops, " FP16"},
+                                    {Count::tensor_flops, " on tensor cores"}}) {
+    if (count_of(counts, name) > 0) kinds.push_back(to_text(Flops{count_of(counts, name)}) + label);
+  }
+  return kinds;
+}
+
+MathUnit busiest_unit(const Result& row, const Peaks& peaks) {
+  const MathUnit tensor = row.inspection->compiled.tensor_unit.value_or(MathUnit::tensor_fp16);
+  std::pair busiest{0.0, MathUnit::fp32};
+  for (const auto& [name, unit] : {std::pair{Count::fp32_flops, MathUnit::fp32},
+                                   {Count::fp64_flops, MathUnit::fp64},
+                                   {Count::fp16_flops, MathUnit::fp16},
+                                   {Count::tensor_flops, tensor}}) {
+    const auto peak = peaks.math.find(unit);
+    if (peak == peaks.math.end()) continue;
+    const double time = count_of(row.inspection->counts, name) / peak->second.rate.value;
+    if (time > busiest.first) busiest = {time, unit};
+  }
+  return busiest.second;
+}
+
+Resources resources_of(const Result& row) {
+  const Compiled& compiled = row.inspection->compiled;
+  const LaunchShape launch = row.launch.value_or(LaunchShape{});
+  // In bytes, as the compiler gives them: a tile and its padded twin differ by a few percent.
+  const auto if_any = [](Bytes size) {
+    return size > Bytes{0} ? with_commas(size.value) + " B" : "";
+  };
+  const double fp64 = count_of(row.inspection->counts, Count::fp64_instructions);
+  return {.registers = compiled.registers > 0 ? std::to_string(compiled.registers) : "",
+          .shared = if_any(launch.shared_memory.value_or(compiled.shared_memory)),
+          .local = if_any(compiled.local_memory),
+          .spills = if_any(compiled.spill_stores),
+          .fp64 = fp64 > 0 ? with_commas(fp64) : "",
+          .occupancy = compiled.occupancy ? fmt::format("{:.0f}%", 100 * *compiled.occupancy) : "",
+          .waves = compiled.waves ? rounded(*compiled.waves) : ""};
+}
+
+}  // namespace headroom::report
