@@ -11,6 +11,8 @@
 #include <thread>
 #include <vector>
 
+#include "headroom/error.hpp"
+#include "kernels/checks.hpp"
 #include "kernels/gemv/cpu_plan.hpp"
 #include "kernels/integer_math.hpp"
 #include "kernels/transpose/cpu_plan.hpp"
@@ -164,17 +166,57 @@ INSTANTIATE_TEST_SUITE_P(, CpuKernels, OnEachTarget::all(), OnEachTarget::name);
 
 TEST_P(CpuKernels, GemvOfTinyAndRaggedShapes) {
   int variation = 0;
-  for (const int64_t rows : {1, 2, 3, 4, 5, 9, 33}) {
-    for (const int64_t cols : {1, 2, 3, 4, 7, 8, 9, 15, 16, 17, 31, 48, 100}) {
+  for (const int64_t rows : {1, 2, 3, 4, 5, 6, 9, 35, 67}) {
+    for (const int64_t cols : {1, 2, 3, 4, 7, 8, 9, 15, 16, 17, 31, 48, 64, 65, 100, 131}) {
       for (const bool transposed : {false, true}) {
         const int v = variation++;
         const GemvCase c{rows,  cols,          transposed,    v % 3,
                          v % 5, 1 + v / 2 % 2, 1 + v / 4 % 3, v % 7 < 3 ? -0.5 : 0};
         run_gemv<float>(c);
         run_gemv<double>(c);
+        for (const double beta : {0.0, 0.75}) {
+          const GemvCase contiguous{
+              .rows = rows, .cols = cols, .transposed = transposed, .beta = beta};
+          run_gemv<float>(contiguous);
+          run_gemv<double>(contiguous);
+        }
       }
     }
   }
+}
+
+// Small products pass a quicker test of their own, which must let through nothing that is wrong.
+TEST(CpuGemv, RefusesWhatTheFullCheckRefuses) {
+  std::vector<float> memory(96);
+  std::minstd_rand engine(1);
+  const auto below = [&](int64_t end) { return static_cast<int64_t>(engine() % end); };
+  const auto nearly = [&](int64_t right) { return below(10) == 0 ? below(6) - 1 : right; };
+  const auto somewhere = [&]() -> float* {
+    auto* bytes = reinterpret_cast<char*>(memory.data() + below(48));
+    return below(30) == 0 ? nullptr : reinterpret_cast<float*>(bytes + (below(30) == 0 ? 2 : 0));
+  };
+  const auto refuses = [](const auto& call) {
+    try {
+      call();
+      return false;
+    } catch (const InputError&) {
+      return true;
+    }
+  };
+  int refused = 0;
+  for (int i = 0; i < 3000; ++i) {
+    const Cols cols{nearly(3)};
+    const Operand a(MatrixView(somewhere(), Rows{nearly(4)}, cols, Stride{nearly(cols.value)}),
+                    i % 2 == 0);
+    const VectorView x(somewhere(), Length{nearly(a.cols())}, Stride{nearly(1)});
+    const VectorView y(somewhere(), Length{nearly(a.rows())}, Stride{nearly(1)});
+    const bool is_wrong = refuses([&] {
+      kernels::check_gemv(a.stored, a.is_transposed, kernels::as_column(x), kernels::as_column(y));
+    });
+    ASSERT_EQ(refuses([&] { cpu::gemv(1, a, x, 0, y); }), is_wrong) << i;
+    refused += is_wrong ? 1 : 0;
+  }
+  EXPECT_NEAR(refused, 1500, 1000);
 }
 
 TEST_P(CpuKernels, GemvInBlocksAndSlices) {
@@ -194,7 +236,16 @@ TEST_P(CpuKernels, GemvInBlocksAndSlices) {
 
 TEST_P(CpuKernels, GemvGivesTheSameBitsOnAnyNumberOfThreads) {
   const int usual = omp_get_max_threads();
-  for (const GemvCase& c : {GemvCase{1031, 131}, {1031, 131, true}, {5, 40001}, {5, 40001, true}}) {
+  for (const GemvCase& c : {GemvCase{1031, 131},
+                            {1031, 131, true},
+                            {5, 40001},
+                            {5, 40001, true},
+                            {3001, 17, true},
+                            {1002, 65, true},
+                            {30011, 3},
+                            {30011, 3, true},
+                            {9001, 12, false, 0, 0, 1, 1, 0.3},
+                            {1002, 67, true, 0, 0, 1, 1, 0.3}}) {
     omp_set_num_threads(1);
     const std::vector<float> alone = run_gemv<float>(c);
     for (const int threads : {2, 7}) {

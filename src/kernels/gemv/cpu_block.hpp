@@ -1,19 +1,18 @@
 #pragma once
 
-#include <cstdint>
-
 #include "headroom/views.hpp"
 
 // One thread's share of a GEMV, on the best SIMD target that the processor has.
 namespace headroom::kernels {
 
-/// sums = op(A) x, for an A that is not empty. Unless A is transposed, x must be contiguous. An
-/// output's bits do not depend on which other outputs share its block.
-void multiply_block(Operand<float> a, VectorView<const float> x, float* sums);
-void multiply_block(Operand<double> a, VectorView<const double> x, double* sums);
-
-/// y = alpha sums + beta y. With beta = 0, y is not read.
-void update_block(float alpha, const float* sums, float beta, VectorView<float> y);
-void update_block(double alpha, const double* sums, double beta, VectorView<double> y);
+/// y = alpha op(A) x + beta y, for an A that is not empty and a y of at most
+/// `cpu_gemv_block_bytes`. Unless A is transposed, x must be contiguous. With beta = 0, y is not
+/// read. An output's bits do not depend on which other outputs share its block.
+///
+/// The views go by reference, since copying them would take as long as a small product.
+void gemv_block(float alpha, const Operand<float>& a, const VectorView<const float>& x, float beta,
+                const VectorView<float>& y);
+void gemv_block(double alpha, const Operand<double>& a, const VectorView<const double>& x,
+                double beta, const VectorView<double>& y);
 
 }  // namespace headroom::kernels

@@ -35,7 +35,8 @@ Operand<T> part_of(Operand<T> a, Range outputs, Range inputs) {
 }
 
 template <class T>
-void multiply(T alpha, Operand<T> a, VectorView<const T> x, T beta, VectorView<T> y) {
+void multiply(T alpha, const Operand<T>& a, const VectorView<const T>& x, T beta,
+              const VectorView<T>& y) {
   constexpr int element_bytes = sizeof(T);
   const int threads = kernels::threads_for(y.length * x.length * element_bytes);
   const kernels::CpuGemvPlan plan =
@@ -48,25 +49,57 @@ void multiply(T alpha, Operand<T> a, VectorView<const T> x, T beta, VectorView<T
     const std::int64_t slice = task / plan.blocks;
     const Range outputs = nth_range(task % plan.blocks, plan.block_length, y.length);
     const Range inputs = nth_range(slice, plan.slice_length, x.length);
-    alignas(kernels::cache_line_bytes) T sums[kernels::cpu_gemv_block_bytes / sizeof(T)];
-    kernels::multiply_block(part_of(a, outputs, inputs), part_of(x, inputs), sums);
-    if (sliced) {
-      std::copy_n(sums, outputs.length, &partials[slice * y.length + outputs.first]);
-    } else {
-      kernels::update_block(alpha, sums, beta, part_of(y, outputs));
-    }
+    kernels::gemv_block(
+        sliced ? 1 : alpha, part_of(a, outputs, inputs), part_of(x, inputs), sliced ? 0 : beta,
+        part_of(sliced ? VectorView(&partials[slice * y.length], Length{y.length}) : y, outputs));
   });
   if (!sliced) return;
 
+  // To add the slices is to multiply them by ones.
+  const Operand<T> sums = transposed(MatrixView(partials.get(), Rows{plan.slices}, Cols{y.length}));
+  const T one = 1;
+  const VectorView<const T> ones(&one, Length{plan.slices}, Stride{0});
   const int adders = kernels::threads_for(plan.slices * y.length * element_bytes);
   kernels::parallel_for(plan.blocks, adders, [&](std::int64_t block) {
     const Range outputs = nth_range(block, plan.block_length, y.length);
-    const VectorView<T> sums(&partials[outputs.first], Length{outputs.length});
-    for (std::int64_t slice = 1; slice < plan.slices; ++slice) {
-      kernels::update_block(T{1}, sums.data + slice * y.length, T{1}, sums);
-    }
-    kernels::update_block(alpha, sums.data, beta, part_of(y, outputs));
+    kernels::gemv_block(alpha, part_of(sums, outputs, {0, plan.slices}), ones, beta,
+                        part_of(y, outputs));
   });
+}
+
+/// Whether the product is one block and one slice, with contiguous vectors, and would clearly pass
+/// `check_gemv`. To check and plan it in full would take several times as long as to compute it.
+template <class T>
+bool is_small_and_plain(const Operand<T>& a, const VectorView<const T>& x, const VectorView<T>& y) {
+  constexpr std::uint64_t most = kernels::cpu_gemv_block_bytes / sizeof(T);
+  const auto bits = [](std::int64_t value) { return static_cast<std::uint64_t>(value); };
+  const auto at = [](const T* data) { return reinterpret_cast<std::uintptr_t>(data); };
+  const auto is_clear_of_y = [&](const T* data, std::uint64_t span) {
+    return at(data) + span * sizeof(T) <= at(y.data) ||
+           at(y.data) + bits(y.length) * sizeof(T) <= at(data);
+  };
+  const std::uint64_t rows = bits(a.stored.rows);
+  const std::uint64_t cols = bits(a.stored.cols);
+  const std::uint64_t stride = bits(a.stored.stride);
+  return ((rows - 1) | (cols - 1)) < most && rows * cols <= most && stride - cols < (1U << 30) &&
+         x.length == a.cols() && y.length == a.rows() && x.stride == 1 && y.stride == 1 &&
+         a.stored.data != nullptr && x.data != nullptr && y.data != nullptr &&
+         (at(a.stored.data) | at(x.data) | at(y.data)) % sizeof(T) == 0 &&
+         is_clear_of_y(a.stored.data, (rows - 1) * stride + cols) &&
+         is_clear_of_y(x.data, bits(x.length));
+}
+
+template <class T>
+[[gnu::noinline]] void check_and_multiply(T alpha, const Operand<T>& a,
+                                          const VectorView<const T>& x, T beta,
+                                          const VectorView<T>& y) {
+  kernels::check_gemv(a.stored, a.is_transposed, kernels::as_column(x), kernels::as_column(y));
+  if (x.length == 0 || y.length == 0) return;
+  if (x.stride == 1 || a.is_transposed) return multiply(alpha, a, x, beta, y);
+
+  std::vector<T> packed(x.length);
+  for (std::int64_t i = 0; i < x.length; ++i) packed[i] = x.data[i * x.stride];
+  multiply(alpha, a, VectorView<const T>(packed.data(), Length{x.length}), beta, y);
 }
 
 }  // namespace
@@ -75,13 +108,8 @@ template <GemvElement T>
 void gemv(std::type_identity_t<T> alpha, std::type_identity_t<Operand<T>> a,
           std::type_identity_t<VectorView<const T>> x, std::type_identity_t<T> beta,
           VectorView<T> y) {
-  kernels::check_gemv(a.stored, a.is_transposed, kernels::as_column(x), kernels::as_column(y));
-  if (x.length == 0 || y.length == 0) return;
-  if (x.stride == 1 || a.is_transposed) return multiply(alpha, a, x, beta, y);
-
-  std::vector<T> packed(x.length);
-  for (std::int64_t i = 0; i < x.length; ++i) packed[i] = x.data[i * x.stride];
-  multiply(alpha, a, VectorView<const T>(packed.data(), Length{x.length}), beta, y);
+  if (is_small_and_plain(a, x, y)) return kernels::gemv_block(alpha, a, x, beta, y);
+  check_and_multiply(alpha, a, x, beta, y);
 }
 
 template void gemv<float>(float, Operand<float>, VectorView<const float>, float, VectorView<float>);
