@@ -37,25 +37,6 @@ std::optional<CompileTarget> static_target(const KernelCommandFlags& flags) {
   return compile_target(description);
 }
 
-/// Every file that the launches read.
-std::vector<std::string> files_read(const inspect::Request& request) {
-  std::vector<std::string> paths{request.path};
-  const auto add = [&](const inspect::Buffer* buffer) {
-    if (buffer != nullptr && !buffer->contents.path.empty()) paths.push_back(buffer->contents.path);
-  };
-  if (request.heats.empty()) return paths;
-  for (const inspect::PlannedLaunch& planned : request.heats.front()) {
-    for (const inspect::SymbolFill& symbol : planned.launch.symbols) add(&symbol.buffer);
-    for (const inspect::Argument& argument : planned.launch.arguments) {
-      add(std::get_if<inspect::Buffer>(&argument.value));
-      const auto* members = std::get_if<std::vector<inspect::Member>>(&argument.value);
-      if (members == nullptr) continue;
-      for (const auto& member : *members) add(std::get_if<inspect::Buffer>(&member.value));
-    }
-  }
-  return paths;
-}
-
 /// Puts off a signal until `compile` has removed its scratch folder.
 auto with_cleanup(const auto& compile) {
   const InterruptGuard guard;
@@ -76,11 +57,11 @@ ExitStatus run_kernel(const KernelCommandFlags& flags) {
   const inspect::Request request = with_cleanup(
       [&] { return inspect::read_request_and_constants(*flags.file, flags.kernel, capability); });
   const Outputs& outputs = flags.measuring.outputs;
-  std::vector<std::string> inputs = files_read(request);
+  std::vector<std::string> inputs = request.files();
   inputs.push_back(flags.gpu.from.value_or("-"));
   Delivery delivery(outputs, "kernel", inputs);
 
-  if (!target && request.heats.empty()) {
+  if (!target && request.races.empty()) {
     const bool wants_run = outputs.json || outputs.csv || outputs.html;
     (wants_run ? std::cerr : std::cout) << with_cleanup([&] { return list_kernels(request); });
     if (wants_run) throw InputError("without a launch line there is no run to write; add --launch");

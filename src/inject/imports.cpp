@@ -34,13 +34,13 @@ std::uintptr_t value_of(const Elf64_Dyn* entry, Elf64_Sxword tag) {
 void write_slot(const dl_phdr_info& library, std::uintptr_t slot, void* value) {
   const auto page_size = static_cast<std::uintptr_t>(getpagesize());
   const std::uintptr_t page = slot / page_size * page_size;
-  const Elf64_Phdr* const sealed = segment_of(library, PT_GNU_RELRO);
-  const std::uintptr_t start = sealed == nullptr ? 0 : library.dlpi_addr + sealed->p_vaddr;
-  const bool is_sealed =
-      sealed != nullptr && slot >= start && page + page_size <= start + sealed->p_memsz;
+  const Elf64_Phdr* const relro = segment_of(library, PT_GNU_RELRO);
+  const std::uintptr_t start = relro == nullptr ? 0 : library.dlpi_addr + relro->p_vaddr;
+  const bool is_read_only =
+      relro != nullptr && slot >= start && page + page_size <= start + relro->p_memsz;
   if (mprotect(reinterpret_cast<void*>(page), page_size, PROT_READ | PROT_WRITE) != 0) return;
   *reinterpret_cast<void**>(slot) = value;
-  if (is_sealed) mprotect(reinterpret_cast<void*>(page), page_size, PROT_READ);
+  if (is_read_only) mprotect(reinterpret_cast<void*>(page), page_size, PROT_READ);
 }
 
 void redirect_in(const dl_phdr_info& library, const Redirection& redirection) {

@@ -14,38 +14,40 @@
 namespace headroom::inspect {
 namespace {
 
-Entry entry_for(const Signature& kernel) {
-  return {.symbol = kernel.symbol, .row = {.impl = kernel.instance, .kernel = kernel.declared}};
+Candidate candidate_for(const Signature& kernel) {
+  Candidate candidate{.symbol = kernel.symbol};
+  candidate.row.impl = kernel.instance;
+  candidate.row.kernel = kernel.declared;
+  return candidate;
 }
 
-Entry entry_for(const PlannedLaunch& planned, const Program& program) {
-  const KernelLaunch& launch = planned.launch;
-  Entry entry;
+Candidate candidate_for(const KernelLaunch& launch, const Program& program) {
+  Candidate candidate;
   try {
     const Signature& kernel = program.kernel_for(launch);
-    entry = entry_for(kernel);
-    entry.binding = bind_arguments(launch, kernel);
+    candidate = candidate_for(kernel);
+    candidate.binding = bind_arguments(launch, kernel);
   } catch (const InputError& error) {
-    entry.fail(error.what());
+    candidate.fail(error.what());
   }
-  entry.planned = &planned;
-  entry.row.impl = launch.name + launch.template_arguments;
-  entry.row.set = launch.setting;
-  entry.row.launch = {launch.grid, launch.block};
-  entry.inspection.launch_line = launch.text;
-  entry.inspection.variables = {launch.variables.begin(), launch.variables.end()};
-  return entry;
+  candidate.launch = &launch;
+  candidate.row.impl = launch.instance();
+  candidate.row.set = launch.setting;
+  candidate.row.launch = {launch.grid, launch.block};
+  candidate.inspection.launch_line = launch.text;
+  candidate.inspection.variables = {launch.variables.begin(), launch.variables.end()};
+  return candidate;
 }
 
-/// Rows of one heat differ in `impl`: by their blocks, their grids or, failing that, their order.
-void tell_apart(std::vector<Entry>& heat) {
+/// Rows of one race differ in `impl`: by their blocks, their grids or, failing that, their order.
+void tell_apart(std::vector<Candidate>& race) {
   const auto extent = [](const std::array<std::int64_t, 3>& sizes) {
     return fmt::format("{}{}{}", sizes[0],
                        sizes[1] + sizes[2] > 2 ? fmt::format("x{}", sizes[1]) : "",
                        sizes[2] > 1 ? fmt::format("x{}", sizes[2]) : "");
   };
   std::map<std::string, std::vector<Result*>> namesakes;
-  for (Entry& entry : heat) namesakes[entry.row.impl].push_back(&entry.row);
+  for (Candidate& candidate : race) namesakes[candidate.row.impl].push_back(&candidate.row);
   for (const auto& [name, rows] : namesakes) {
     for (int way = 0; rows.size() > 1; ++way) {
       std::set<std::string> taken;
@@ -61,49 +63,44 @@ void tell_apart(std::vector<Entry>& heat) {
   }
 }
 
-std::vector<std::vector<Entry>> heats_of(const Request& request, const Program& program) {
-  std::vector<std::vector<Entry>> heats;
-  for (const Heat& heat : request.heats) {
-    auto& entries = heats.emplace_back();
-    for (const PlannedLaunch& planned : heat) entries.push_back(entry_for(planned, program));
-    tell_apart(entries);
+std::vector<std::vector<Candidate>> races_of(const Request& request, const Program& program) {
+  std::vector<std::vector<Candidate>> races;
+  for (const PlannedRace& race : request.races) {
+    auto& candidates = races.emplace_back();
+    for (const KernelLaunch& launch : race) candidates.push_back(candidate_for(launch, program));
+    tell_apart(candidates);
   }
-  if (!heats.empty()) return heats;
-  for (const Signature& kernel : program.kernels) heats.push_back({entry_for(kernel)});
-  return heats;
+  if (!races.empty()) return races;
+  for (const Signature& kernel : program.kernels) races.push_back({candidate_for(kernel)});
+  return races;
 }
 
 /// Each kernel that is launched, with its largest block.
-std::map<std::string, int> kernels_of(const Build& built) {
+std::map<std::string, int> kernels_of(Build& built) {
   std::map<std::string, int> kernels;
-  for (const auto& heat : built.heats) {
-    for (const Entry& entry : heat) {
-      if (entry.state == Entry::State::failed) continue;
-      const double threads = entry.row.launch ? threads_per_block(*entry.row.launch) : 1;
-      int& most = kernels[entry.symbol];
-      most = std::max(most, static_cast<int>(std::clamp(threads, 1.0, 1024.0)));
-    }
+  for (const Candidate& candidate : built.remaining()) {
+    const double threads = candidate.row.launch ? threads_per_block(*candidate.row.launch) : 1;
+    int& most = kernels[candidate.symbol];
+    most = std::max(most, static_cast<int>(std::clamp(threads, 1.0, 1024.0)));
   }
   return kernels;
 }
 
 std::vector<std::string> symbols_of(const std::map<std::string, int>& kernels) {
-  std::vector<std::string> symbols;
-  symbols.reserve(kernels.size());
-  for (const auto& [symbol, threads] : kernels) symbols.push_back(symbol);
-  return symbols;
+  const auto symbols = std::views::keys(kernels);
+  return {symbols.begin(), symbols.end()};
 }
 
-void place_on_gpu(Entry& entry, const ptx::Function& kernel, const DeviceRecord& gpu) {
-  Compiled& compiled = entry.inspection.compiled;
-  LaunchShape& shape = *entry.row.launch;
-  const Bytes dynamic{static_cast<double>(entry.planned->launch.shared_bytes)};
+void place_on_gpu(Candidate& candidate, const ptx::Function& kernel, const DeviceRecord& gpu) {
+  Compiled& compiled = candidate.inspection.compiled;
+  LaunchShape& shape = *candidate.row.launch;
   shape.registers = compiled.registers;
-  shape.shared_memory = dynamic < Bytes{0} ? dynamic : compiled.shared_memory + dynamic;
+  shape.shared_memory =
+      compiled.shared_memory + Bytes{static_cast<double>(candidate.launch->shared_bytes)};
   try {
     require_legal(shape, kernel, gpu);
   } catch (const InputError& error) {
-    return entry.fail(error.what());
+    return candidate.fail(error.what());
   }
   if (const auto occupancy = occupancy_of(gpu.spec, shape)) {
     compiled.occupancy = occupancy->share;
@@ -111,23 +108,33 @@ void place_on_gpu(Entry& entry, const ptx::Function& kernel, const DeviceRecord&
   }
 }
 
-void describe_entries(Build& built, const Assembled& assembled, const DeviceRecord& gpu,
-                      const std::string& architecture) {
+/// With no launch line, the block is known only if the kernel requires one.
+std::optional<double> required_occupancy(const Compiled& compiled, const ptx::Function& kernel,
+                                         const Spec& spec) {
+  const auto block = kernel.sizes_after(".reqntid");
+  if (!block) return std::nullopt;
+  const auto occupancy = occupancy_of(
+      spec,
+      {.block = *block, .registers = compiled.registers, .shared_memory = compiled.shared_memory});
+  return occupancy ? std::optional(occupancy->share) : std::nullopt;
+}
+
+void describe_candidates(Build& built, const Assembled& assembled, const DeviceRecord& gpu,
+                         const std::string& architecture) {
   const ptx::Module& module = built.program.module;
   std::map<std::string, std::pair<Compiled, ptx::Tally>> known;
-  for (auto& heat : built.heats) {
-    for (Entry& entry : heat) {
-      if (entry.state == Entry::State::failed) continue;
-      const ptx::Function& kernel = *module.find(entry.symbol);
-      if (!known.contains(entry.symbol)) {
-        known[entry.symbol] = {resources_of(module, kernel, assembled.log, assembled.cubin),
-                               ptx::static_tally(module, kernel)};
-      }
-      std::tie(entry.inspection.compiled, entry.tally) = known.at(entry.symbol);
-      entry.inspection.compiled.architecture = architecture;
-      entry.inspection.declaration = built.sources.line_at(kernel.place);
-      if (entry.planned != nullptr) place_on_gpu(entry, kernel, gpu);
+  for (Candidate& candidate : built.remaining()) {
+    const ptx::Function& kernel = *module.find(candidate.symbol);
+    if (!known.contains(candidate.symbol)) {
+      known[candidate.symbol] = {resources_of(module, kernel, assembled.log, assembled.cubin),
+                                 ptx::static_tally(module, kernel)};
     }
+    std::tie(candidate.inspection.compiled, candidate.tally) = known.at(candidate.symbol);
+    Compiled& compiled = candidate.inspection.compiled;
+    compiled.architecture = architecture;
+    compiled.occupancy = required_occupancy(compiled, kernel, gpu.spec);
+    candidate.inspection.declaration = built.sources.line_at(kernel.place);
+    if (candidate.launch != nullptr) place_on_gpu(candidate, kernel, gpu);
   }
 }
 
@@ -176,7 +183,7 @@ Build build(const Request& request, const DeviceRecord& gpu, Probes probes) {
   auto probe_ptx = std::async(probes == Probes::with ? std::launch::async : std::launch::deferred,
                               [&] { return nvcc.own_to_ptx("probes", ptx::probe_source()); });
   Build built{.program = compile_program(request, nvcc)};
-  built.heats = heats_of(request, built.program);
+  built.races = races_of(request, built.program);
   const std::map<std::string, int> kernels = kernels_of(built);
   const std::vector<std::string> symbols = symbols_of(kernels);
   built.sources = Sources(built.program, {symbols.begin(), symbols.end()});
@@ -186,19 +193,20 @@ Build build(const Request& request, const DeviceRecord& gpu, Probes probes) {
   std::map<std::string, std::string> refusals;
   if (probes == Probes::with) refusals = add_instrumented(built, kernels, probe_ptx.get(), nvcc);
   Assembled assembled = assembling.get();
-  describe_entries(built, assembled, gpu, nvcc.architecture());
+  describe_candidates(built, assembled, gpu, nvcc.architecture());
   built.cubin = std::move(assembled.cubin);
-  for (auto& heat : built.heats) {
-    for (Entry& entry : heat) {
-      if (entry.state == Entry::State::failed || !refusals.contains(entry.symbol)) continue;
-      entry.state = Entry::State::uncountable;
-      entry.trouble = fmt::format("it does not compile ({})", trimmed(refusals.at(entry.symbol)));
-    }
+  for (Candidate& candidate : built.remaining()) {
+    if (!refusals.contains(candidate.symbol)) continue;
+    candidate.state = Candidate::State::uncountable;
+    candidate.trouble =
+        fmt::format("it does not compile ({})", trimmed(refusals.at(candidate.symbol)));
   }
   return built;
 }
 
-Result Build::row_of(const Entry& entry, const ptx::Tally& tally, Inspection inspection) const {
+Result Build::row_of(const Candidate& candidate) const {
+  const ptx::Tally& tally = candidate.tally;
+  Inspection inspection = candidate.inspection;
   inspection.counts = tally.totals;
   for (const auto& [place, counts] : tally.lines) {
     auto line = sources.line_at(place);
@@ -210,8 +218,7 @@ Result Build::row_of(const Entry& entry, const ptx::Tally& tally, Inspection ins
   for (const auto& [place, instruction] : tally.uncounted) {
     inspection.uncounted.push_back(fmt::format("{} at {}", instruction, sources.text_of(place)));
   }
-  Result row = entry.row;
-  row.origin = Origin::compiled;
+  Result row = candidate.row;
   if (inspection.was_compared == true) row.verified = !inspection.difference;
   row.inspection = std::make_shared<const Inspection>(std::move(inspection));
   return row;

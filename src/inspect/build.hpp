@@ -2,10 +2,11 @@
 
 #include <functional>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <vector>
 
-#include "inspect/entry.hpp"
+#include "inspect/candidate.hpp"
 #include "inspect/sources.hpp"
 
 namespace headroom::inspect {
@@ -14,13 +15,18 @@ namespace headroom::inspect {
 struct Build {
   Program program{};
   Sources sources{};
-  std::vector<std::vector<Entry>> heats{};
+  std::vector<std::vector<Candidate>> races{};
   std::string cubin{};
   ptx::Instrumented instrumented{};
   std::string instrumented_cubin{};  ///< Empty if there is no copy that counts.
 
-  /// The entry's row, with `tally` as its counts.
-  Result row_of(const Entry& entry, const ptx::Tally& tally, Inspection inspection) const;
+  /// The candidates of every race that have not failed.
+  auto remaining() {
+    return std::views::join(races) | std::views::filter(std::not_fn(&Candidate::has_failed));
+  }
+
+  /// The candidate's row, with its inspection and its counts.
+  Result row_of(const Candidate& candidate) const;
 };
 
 /// `read_request`, with the file's constants. `capability` is called only if they are needed.
@@ -33,7 +39,7 @@ enum class Probes { without, with };
 std::string architecture_for(Capability capability);
 
 /// Throws InputError if the file does not compile. A launch that does not suit it is a failed
-/// entry. With no launch line there is an entry for each kernel.
+/// candidate. With no launch line there is a candidate for each kernel.
 Build build(const Request& request, const DeviceRecord& gpu, Probes probes);
 
 }  // namespace headroom::inspect

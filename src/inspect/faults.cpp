@@ -11,15 +11,15 @@
 namespace headroom::inspect {
 namespace {
 
-std::int64_t offset_in(const Given& memory, std::uint64_t address) {
+std::int64_t offset_in(const NamedMemory& memory, std::uint64_t address) {
   return static_cast<std::int64_t>(address - memory.begin);
 }
 
 /// An index that has overflowed, or that is far too large, leaves every buffer far behind.
-std::string global_target(const ptx::Fault& fault, std::span<const Given> given) {
+std::string global_target(const ptx::Fault& fault, std::span<const NamedMemory> given) {
   constexpr std::uint64_t null_page = 1 << 24;
   if (fault.address < null_page) return "through a null pointer; pass it a buffer";
-  const auto distance = [&](const Given& memory) {
+  const auto distance = [&](const NamedMemory& memory) {
     const auto offset = static_cast<double>(offset_in(memory, fault.address));
     return std::max(-offset, offset - static_cast<double>(memory.bytes));
   };
@@ -38,7 +38,7 @@ std::string global_target(const ptx::Fault& fault, std::span<const Given> given)
 }  // namespace
 
 std::string fault_text(const ptx::Fault& fault, const ptx::Site& site, const std::string& place,
-                       std::span<const Given> given, Bytes shared_memory) {
+                       std::span<const NamedMemory> given, Bytes shared_memory) {
   const bool is_misaligned = std::has_single_bit(fault.bytes) && fault.address % fault.bytes != 0;
   const std::string target =
       is_misaligned ? fmt::format("at an address that is no multiple of {}", fault.bytes)

@@ -9,7 +9,7 @@
 namespace headroom::inspect {
 
 /// Memory that a kernel was given.
-struct Given {
+struct NamedMemory {
   std::string name{};  ///< "argument 2 (float[n])".
   std::uint64_t begin = 0;
   std::int64_t bytes = 0;
@@ -22,6 +22,6 @@ struct Given {
 
 /// What went wrong, in the terms of the launch line. `place` is the text of the site's.
 std::string fault_text(const ptx::Fault& fault, const ptx::Site& site, const std::string& place,
-                       std::span<const Given> given, Bytes shared_memory);
+                       std::span<const NamedMemory> given, Bytes shared_memory);
 
 }  // namespace headroom::inspect

@@ -18,13 +18,14 @@ ptx::Word reach_of(const ptx::Site& site, const ptx::Readings& readings) {
 }
 
 ptx::Word lanes_at(const ptx::Site& site, const ptx::Readings& readings) {
-  return readings.counters.at(site.stretch + ptx::lanes_counter);
+  return readings.counters.at(site.basic_block + ptx::lanes_counter);
 }
 
 }  // namespace
 
-std::optional<IndexRange> wider_index_range(const ptx::Probed& probed, std::span<const Given> given,
-                                            Number number, const ptx::Readings& by_default,
+std::optional<IndexRange> wider_index_range(const ptx::Probed& probed,
+                                            std::span<const NamedMemory> given, Number number,
+                                            const ptx::Readings& by_default,
                                             const CountWith& count_with) {
   const ptx::Readings low = count_with(low_index);
   if (std::ranges::all_of(probed.sites, [&](const ptx::Site& site) {
@@ -36,7 +37,7 @@ std::optional<IndexRange> wider_index_range(const ptx::Probed& probed, std::span
 
   std::optional<IndexRange> range;
   for (const ptx::Site& site : probed.sites) {
-    const auto table = std::ranges::find_if(given, [&](const Given& memory) {
+    const auto table = std::ranges::find_if(given, [&](const NamedMemory& memory) {
       return memory.holds(reach_of(site, low) - 1) && memory.holds(reach_of(site, high) - 1);
     });
     if (table == given.end() || reach_of(site, low) == reach_of(site, high) ||

@@ -22,8 +22,9 @@ using CountWith = std::function<ptx::Readings(int value)>;
 /// Finds out whether a buffer of default integers, of type `number`, holds indices that could be
 /// far larger. If they are indices, another value moves an access and leaves the control flow
 /// alone; how far it moves gives the stride, and the room that is left gives the range.
-std::optional<IndexRange> wider_index_range(const ptx::Probed& probed, std::span<const Given> given,
-                                            Number number, const ptx::Readings& by_default,
+std::optional<IndexRange> wider_index_range(const ptx::Probed& probed,
+                                            std::span<const NamedMemory> given, Number number,
+                                            const ptx::Readings& by_default,
                                             const CountWith& count_with);
 
 }  // namespace headroom::inspect

@@ -6,8 +6,8 @@
 #include <set>
 
 #include "headroom/error.hpp"
+#include "inspect/source_text.hpp"
 #include "model/text.hpp"
-#include "record/files.hpp"
 
 namespace headroom::inspect {
 namespace {
@@ -23,8 +23,8 @@ bool opens_a_template(std::string_view head) {
 
 /// A template that nothing instantiates leaves no trace in PTX, so it is looked for in the text.
 std::set<std::string> template_names(const Program& program) {
-  std::string text = read_file(program.path);
-  ptx::blank_comments(text);
+  std::string text = read_source(program.path);
+  blank_comments(text);
   std::set<std::string> names;
   for (std::size_t at = 0; (at = text.find("__global__", at)) != std::string::npos; ++at) {
     const std::size_t start = text.find_last_of(";}", at) + 1;

@@ -4,7 +4,7 @@
 
 namespace headroom::inspect {
 
-HeatRunner open_runner(std::unique_ptr<Device> /*gpu*/, const Build& /*built*/,
+RaceRunner open_runner(std::unique_ptr<Device> /*gpu*/, const Build& /*built*/,
                        const Request& /*request*/) {
   return {};
 }

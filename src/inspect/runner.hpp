@@ -7,8 +7,8 @@
 
 namespace headroom::inspect {
 
-/// Loads a build on a GPU, to launch, count, compare and time its heats there. The runner refers to
+/// Loads a build on a GPU, to launch, count, compare and time its races there. The runner refers to
 /// the build and the request.
-HeatRunner open_runner(std::unique_ptr<Device> gpu, const Build& built, const Request& request);
+RaceRunner open_runner(std::unique_ptr<Device> gpu, const Build& built, const Request& request);
 
 }  // namespace headroom::inspect

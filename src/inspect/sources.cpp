@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "inspect/source_text.hpp"
 #include "record/files.hpp"
 
 namespace headroom::inspect {
@@ -17,17 +18,15 @@ std::map<std::string, std::string> lines_around(const std::string& path,
                                                 const std::set<int>& used) {
   std::map<std::string, std::string> lines;
   // PTX from another machine names files that are not here.
-  const std::string text = is_file_within_limit(path) ? read_file(path) : "";
+  const std::string text = is_file_within_limit(path) ? read_source(path) : "";
   std::string_view rest = text;
-  if (rest.starts_with("\xef\xbb\xbf")) rest.remove_prefix(3);
   for (int number = 1; !rest.empty(); ++number) {
-    std::string_view line = rest.substr(0, rest.find('\n'));
-    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+    std::string_view line = take_source_line(rest);
     const auto next = used.lower_bound(number);
     if (next == used.end()) break;
     const bool is_between = next != used.begin() && *next - *std::prev(next) <= longest_gap;
     if (*next != number && !is_between) continue;
-    line = line.substr(0, line.find_last_not_of(" \t\r") + 1);
+    line = line.substr(0, line.find_last_not_of(" \t") + 1);
     std::size_t length = longest_line;
     while (length < line.size() && (line[length] & 0xC0) == 0x80) ++length;  // Inside a character.
     lines[std::to_string(number)] = line.substr(0, length);

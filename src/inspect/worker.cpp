@@ -7,22 +7,32 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
 #include <memory>
+#include <sstream>
 
 #include "backends/child.hpp"
 #include "measure/interrupt.hpp"
 #include "measure/sampler.hpp"
+#include "record/run_json.hpp"
 
 namespace headroom::inspect {
 namespace {
 
 using Kind = Ending::Kind;
 
+/// What a worker is doing, in memory that its parent can read when it has hung or died.
+struct Heartbeat {
+  std::atomic<std::size_t> candidate{0};
+  std::atomic<Step> step{Step::own_work};
+  std::atomic<double> deadline{0};  ///< On the steady clock; 0 is none.
+};
+
 // A packet is one of these, its text and a zero byte.
-constexpr char message_packet = 'm';
+constexpr char run_packet = 'm';
 constexpr char reason_packet = 'r';
 
 void send_packet(int socket, char kind, std::string_view text) {
@@ -34,11 +44,22 @@ void send_packet(int socket, char kind, std::string_view text) {
   }
 }
 
-Kind do_work(const std::function<void(const Parent&)>& work, int socket, Pulse& pulse) {
+Kind do_work(const std::function<void(const Watch&, const SendRun&)>& work, int socket,
+             Heartbeat& heartbeat) {
+  const auto watch = [&](std::size_t candidate, Step step, Seconds allowed) {
+    heartbeat.deadline = (WallClock::steady().now() + allowed).value;
+    heartbeat.candidate = candidate;
+    heartbeat.step = step;
+  };
+  const auto send = [&](const Run& run) {
+    std::ostringstream json;
+    write_json(json, run);
+    send_packet(socket, run_packet, json.str());
+  };
   std::signal(SIGINT, SIG_IGN);  // The parent gets it too, and decides.
   dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
   try {
-    work(Parent(socket, pulse));
+    work(watch, send);
     return Kind::finished;
   } catch (const std::exception& error) {
     send_packet(socket, reason_packet, error.what());
@@ -61,38 +82,33 @@ bool read_from(Child& child, std::string& text) {
 
 }  // namespace
 
-void Parent::send(std::string_view message) const { send_packet(socket_, message_packet, message); }
-
-void Parent::begin(std::size_t step, Seconds allowed) const {
-  pulse_.deadline = (WallClock::steady().now() + allowed).value;
-  pulse_.step = step;
-}
-
-Ending run_in_child(const std::function<void(const Parent&)>& work,
-                    const std::function<void(std::string_view)>& receive) {
+Ending run_in_worker(const std::function<void(const Watch&, const SendRun&)>& work,
+                     const SendRun& receive) {
   throw_if_interrupted();
   void* const page =
-      mmap(nullptr, sizeof(Pulse), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+      mmap(nullptr, sizeof(Heartbeat), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   checked_call(page == MAP_FAILED ? -1 : 0, "share memory with a process");
-  const std::shared_ptr<Pulse> pulse(new (page) Pulse, [](Pulse* p) { munmap(p, sizeof(Pulse)); });
-  Child child([&](int socket) { return static_cast<int>(do_work(work, socket, *pulse)); });
+  const std::shared_ptr<Heartbeat> heartbeat(new (page) Heartbeat,
+                                             [](Heartbeat* p) { munmap(p, sizeof(Heartbeat)); });
+  Child child([&](int socket) { return static_cast<int>(do_work(work, socket, *heartbeat)); });
   std::string reason;
   for (std::string pending; read_from(child, pending);) {
     for (std::size_t end = 0; (end = pending.find('\0')) != std::string::npos;) {
       const std::string_view text = std::string_view(pending).substr(1, end - 1);
-      if (pending.front() == message_packet) receive(text);
+      if (pending.front() == run_packet) receive(run_from_json(text));
       if (pending.front() == reason_packet) reason = text;
       pending.erase(0, end + 1);
     }
     throw_if_interrupted();
-    if (pulse->deadline > 0 && WallClock::steady().now().value > pulse->deadline) {
-      return {Kind::timed_out, pulse->step};
+    if (heartbeat->deadline > 0 && WallClock::steady().now().value > heartbeat->deadline) {
+      return {Kind::timed_out, heartbeat->candidate, heartbeat->step};
     }
   }
   const int status = child.wait();
-  if (WIFSIGNALED(status)) return {Kind::crashed, pulse->step, strsignal(WTERMSIG(status))};
+  if (WIFSIGNALED(status))
+    return {Kind::crashed, heartbeat->candidate, heartbeat->step, strsignal(WTERMSIG(status))};
   return {static_cast<Kind>(std::min(WEXITSTATUS(status), static_cast<int>(Kind::crashed))),
-          pulse->step, reason};
+          heartbeat->candidate, heartbeat->step, reason};
 }
 
 }  // namespace headroom::inspect

@@ -11,7 +11,7 @@
 #include "headroom/run.hpp"
 #include "trace/messages.hpp"
 #include "trace/reuse.hpp"
-#include "trace/sweep.hpp"
+#include "trace/sweep_line.hpp"
 
 namespace headroom::trace {
 
@@ -71,7 +71,7 @@ class Tally {
 
   std::map<Key, std::uint32_t> rows_;
   std::vector<Sums> sums_;
-  Sweep sweep_;
+  SweepLine sweep_;
   ReuseTracker reuse_;
   std::minstd_rand random_;
   bool has_merged_rows_ = false;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <sstream>
 
 #include "diagnose/diagnose.hpp"
 #include "headroom/error.hpp"
@@ -12,14 +11,14 @@
 #include "inspect/supervisor.hpp"
 #include "inspect/worker.hpp"
 #include "measure/interrupt.hpp"
+#include "measure/stale_ceilings.hpp"
 #include "model/text.hpp"
-#include "record/run_json.hpp"
 #include "workflows/new_run.hpp"
 
 namespace headroom {
 namespace {
 
-using inspect::Entry;
+using inspect::Candidate;
 
 constexpr std::size_t most_troubles_noted = 10;
 
@@ -32,13 +31,11 @@ std::string gpu_named(const std::optional<std::string>& device) {
 /// A run with the GPU, and no rows.
 Run open_in_child(const std::string& device, const std::function<Run(ChosenDevice)>& describe) {
   Run run;
-  const inspect::Ending ending = inspect::run_in_child(
-      [&](const inspect::Parent& parent) {
-        std::ostringstream json;
-        write_json(json, describe(choose_device(device)));
-        parent.send(json.str());
+  const inspect::Ending ending = inspect::run_in_worker(
+      [&](const inspect::Watch&, const inspect::SendRun& send) {
+        send(describe(choose_device(device)));
       },
-      [&](std::string_view json) { run = run_from_json(json); });
+      [&](Run described) { run = std::move(described); });
   if (ending.kind == inspect::Ending::Kind::bad_input) throw InputError(ending.reason);
   if (run.devices.empty()) {
     throw UnavailableError(ending.reason + ". --static --gpu NAME shows what compiling alone can");
@@ -46,20 +43,22 @@ Run open_in_child(const std::string& device, const std::function<Run(ChosenDevic
   return run;
 }
 
-/// The same, with its ceilings.
-Run survey_in_child(const std::string& device, const SessionOptions& options) {
+/// The same, with its ceilings. Cached ones are measured again if one of `rows` beats them.
+Run survey_in_child(const std::string& device, const SessionOptions& options,
+                    std::span<const Result> rows = {}) {
   return open_in_child(device, [&](ChosenDevice chosen) {
     Session session("kernel", std::move(chosen), options);
     session.need_ceilings();
+    session.recheck_ceilings(rows, 0);
     Outcome outcome = std::move(session).finish();
     if (outcome.failure) std::rethrow_exception(outcome.failure);
     return std::move(outcome.run);
   });
 }
 
-std::string launch_text(const Entry& entry) {
-  const std::string& set = entry.row.set;
-  return fmt::format("{} ({}{}{})", entry.row.impl, entry.planned->launch.origin,
+std::string launch_text(const Candidate& candidate) {
+  const std::string& set = candidate.row.set;
+  return fmt::format("{} ({}{}{})", candidate.row.impl, candidate.launch->origin,
                      set.empty() ? "" : ", ", set);
 }
 
@@ -68,15 +67,13 @@ Outcome conclude(Run run, const inspect::Request& request, const inspect::Build&
                  std::exception_ptr failure) {
   std::vector<std::string> failures;
   std::vector<std::string> notes;
-  for (const auto& heat : built.heats) {
-    for (const Entry& entry : heat) {
-      if (entry.state == Entry::State::failed) {
-        failures.push_back(launch_text(entry) + ": " + entry.trouble);
-        notes.push_back("Skipped " + failures.back());
-      } else if (entry.state == Entry::State::uncountable) {
-        notes.push_back(fmt::format("{} is timed but not counted. Of its instrumented copy: {}.",
-                                    launch_text(entry), entry.trouble));
-      }
+  for (const Candidate& candidate : std::views::join(built.races)) {
+    if (candidate.has_failed()) {
+      failures.push_back(launch_text(candidate) + ": " + candidate.trouble);
+      notes.push_back("Skipped " + failures.back());
+    } else if (candidate.state == Candidate::State::uncountable) {
+      notes.push_back(fmt::format("{} is timed but not counted. Of its instrumented copy: {}.",
+                                  launch_text(candidate), candidate.trouble));
     }
   }
   for (const Result& row : run.results) {
@@ -141,7 +138,14 @@ Outcome inspect_kernels(const inspect::Request& request, const std::optional<std
     const auto open = [&] {
       return inspect::open_runner(choose_device(name).device, built, request);
     };
-    inspect::supervise(built.heats, open, options.progress, run.results);
+    inspect::supervise(built.races, open, options.progress, run.results);
+    const DeviceRecord& gpu = run.devices.front();
+    if (gpu.ceilings_date != run.started &&
+        excess_over_ceilings(run.results, 0, gpu) >= clear_excess) {
+      Run again = survey_in_child(name, options, run.results);
+      run.devices = std::move(again.devices);
+      run.notes = std::move(again.notes);
+    }
   } catch (const Interrupted&) {
     run.interrupted = true;
     run.notes.emplace_back("Interrupted: only what had finished is here.");
@@ -156,15 +160,11 @@ Outcome inspect_kernels(const inspect::Request& request, const std::optional<std
 Outcome compile_kernels(const inspect::Request& request, const DeviceRecord& gpu) {
   Run run = new_run("kernel");
   run.devices.push_back(gpu);
-  const inspect::Build built = inspect::build(request, gpu, inspect::Probes::without);
-  if (built.heats.empty())
+  inspect::Build built = inspect::build(request, gpu, inspect::Probes::without);
+  if (built.races.empty())
     throw InputError(std::string(trimmed(inspect::kernel_listing(built.program))));
-  for (const auto& heat : built.heats) {
-    for (const Entry& entry : heat) {
-      if (entry.state == Entry::State::failed) continue;
-      run.results.push_back(built.row_of(entry, entry.tally, entry.inspection));
-    }
-  }
+  for (const Candidate& candidate : built.remaining())
+    run.results.push_back(built.row_of(candidate));
   return conclude(std::move(run), request, built, nullptr);
 }
 

@@ -41,6 +41,19 @@ holds err 'the block (2048, 1, 1) is illegal'
 satisfies some.json '[.results[] | .findings[0].id] == ["too-few-threads", "wave-quantization", null]'
 satisfies some.json '.results[2].compiled | .occupancy == 1 and .waves == 4'
 
+# A block of one warp, with shared memory for only five on an SM.
+cat >fixed.ptx <<'END'
+.version 8.0
+.target sm_80
+.address_size 64
+.visible .entry k() .reqntid 32 { .shared .b8 s[40000]; st.volatile.shared.b32 [s], 1; ret; }
+END
+exits 0 kernel fixed.ptx --static --gpu "H100 SXM" --json fixed.json
+satisfies fixed.json '.results[0].compiled.occupancy == 5 / 64'
+holds out "occupancy up to 8%"
+exits 0 kernel my.cu --static --gpu B200 --json blackwell.json
+satisfies blackwell.json '.results[0].compiled.architecture == "sm_100a"'
+
 cat >sized.cu <<'END'
 // headroom: k<<<1024, BLOCK>>>(float[BLOCK])
 #define BLOCK (__CUDA_ARCH__ >= 900 ? 512 : 128)

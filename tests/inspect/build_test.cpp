@@ -15,11 +15,12 @@ const std::string project = HEADROOM_SOURCE_DIR;
 
 void expect_countable(const Build& built) {
   EXPECT_FALSE(built.instrumented_cubin.empty());
-  for (const auto& heat : built.heats) {
-    for (const Entry& entry : heat) {
-      EXPECT_EQ(entry.state, Entry::State::sound) << entry.row.impl << ": " << entry.trouble;
-      for (const auto& stretch : built.instrumented.kernels.at(entry.symbol).stretches) {
-        EXPECT_THAT(stretch.uncounted, IsEmpty()) << entry.row.impl;
+  for (const auto& race : built.races) {
+    for (const Candidate& candidate : race) {
+      EXPECT_EQ(candidate.state, Candidate::State::sound)
+          << candidate.row.impl << ": " << candidate.trouble;
+      for (const auto& basic_block : built.instrumented.kernels.at(candidate.symbol).basic_blocks) {
+        EXPECT_THAT(basic_block.uncounted, IsEmpty()) << candidate.row.impl;
       }
     }
   }
@@ -68,12 +69,13 @@ TEST_F(Compiling, EachBadLaunchSaysWhyAndSparesTheOthers) {
     template <int Size> __global__ void sized() {}
     int main() {})");
   for (std::size_t i = 0; i < cases.size(); ++i) {
-    const Entry& entry = result.heats.front().at(i);
-    EXPECT_EQ(entry.state == Entry::State::failed, !cases[i].second.empty()) << entry.trouble;
-    EXPECT_THAT(entry.trouble, HasSubstr(cases[i].second)) << cases[i].first;
+    const Candidate& candidate = result.races.front().at(i);
+    EXPECT_EQ(candidate.state == Candidate::State::failed, !cases[i].second.empty())
+        << candidate.trouble;
+    EXPECT_THAT(candidate.trouble, HasSubstr(cases[i].second)) << cases[i].first;
   }
-  EXPECT_EQ(result.heats[0][2].row.kernel, "deduced<double>(double*)");
-  EXPECT_EQ(result.heats[0][4].row.kernel, "twin(int*)");
+  EXPECT_EQ(result.races[0][2].row.kernel, "deduced<double>(double*)");
+  EXPECT_EQ(result.races[0][4].row.kernel, "twin(int*)");
 }
 
 TEST_F(Compiling, AnErrorIsShownAtTheUsersLine) {
@@ -95,7 +97,7 @@ TEST_F(Compiling, NamesAndFlagsReachNoShell) {
   const Build result = built(odd + ".cu", R"(
     #include <size.h>
     __global__ void k(int* a) { __shared__ int s[size]; s[a[0]] = 1; __syncthreads(); *a = s[a[1]]; })");
-  EXPECT_EQ(result.heats.at(0).at(0).inspection.compiled.shared_memory, Bytes{100});
+  EXPECT_EQ(result.races.at(0).at(0).inspection.compiled.shared_memory, Bytes{100});
   EXPECT_FALSE(std::filesystem::exists("x") || std::filesystem::exists("y"));
   EXPECT_THAT([] { Nvcc("sm_90", {"-Xptxas=-v;ls"}); },
               ThrowsMessage<InputError>(HasSubstr("shell")));
@@ -128,9 +130,9 @@ TEST_F(Compiling, ALaunchMustHaveTheBlockAndClustersThatTheKernelRequires) {
     .address_size 64
     .visible .entry k() .reqntid 32, 4 .explicitcluster .reqnctapercluster 2 { ret; })",
                              Probes::with);
-  EXPECT_EQ(result.heats[0][0].trouble, "");
-  EXPECT_THAT(result.heats[0][1].trouble, HasSubstr(".reqntid requires (32, 4, 1)"));
-  EXPECT_THAT(result.heats[0][2].trouble, HasSubstr("its x must be a multiple of 2"));
+  EXPECT_EQ(result.races[0][0].trouble, "");
+  EXPECT_THAT(result.races[0][1].trouble, HasSubstr(".reqntid requires (32, 4, 1)"));
+  EXPECT_THAT(result.races[0][2].trouble, HasSubstr("its x must be a multiple of 2"));
   EXPECT_THAT(kernel_listing(result.program), HasSubstr("k<<<(n + 127) / 128, dim3(32, 4, 1)>>>"));
 }
 

@@ -28,9 +28,9 @@ TEST_F(Compiling, ALaunchLineUsesTheConstantsOfItsFile) {
             .sets = {"n=4*TILE"},
             .compiler = {"-DHALF=16"}};
   const Build build = built("k.cu", file_with_constants);
-  for (const Entry& entry : build.heats.at(0)) EXPECT_EQ(entry.trouble, "");
+  for (const Candidate& candidate : build.races.at(0)) EXPECT_EQ(candidate.trouble, "");
 
-  const KernelLaunch& launch = request_.heats.at(0).at(0).launch;
+  const KernelLaunch& launch = request_.races.at(0).at(0);
   EXPECT_EQ(launch.setting, "n=128");
   EXPECT_EQ(launch.template_arguments, "<Mode::scale, 128 / TILE>");
   EXPECT_THAT(launch.grid, ElementsAre(4, 1, 1));
@@ -43,7 +43,7 @@ TEST_F(Compiling, ALaunchLineUsesTheConstantsOfItsFile) {
   EXPECT_EQ(std::get<std::int64_t>(launch.arguments.at(4).value), 1);
 
   const auto& members =
-      std::get<std::vector<Member>>(request_.heats.at(0).at(1).launch.arguments.at(0).value);
+      std::get<std::vector<Member>>(request_.races.at(0).at(1).arguments.at(0).value);
   EXPECT_TRUE(std::holds_alternative<float>(members.at(0).value));
   EXPECT_TRUE(std::holds_alternative<std::int64_t>(members.at(1).value));
 }
@@ -51,8 +51,8 @@ TEST_F(Compiling, ALaunchLineUsesTheConstantsOfItsFile) {
 TEST_F(Compiling, AVariableHidesAConstant) {
   flags_ = {.launches = {"pair<<<rows, -below>>>({1.0f, 1L})"}, .sets = {"rows=2"}};
   built("k.cu", file_with_constants);
-  EXPECT_EQ(request_.heats.at(0).at(0).launch.grid[0], 2);
-  EXPECT_EQ(request_.heats.at(0).at(0).launch.block[0], 3);
+  EXPECT_EQ(request_.races.at(0).at(0).grid[0], 2);
+  EXPECT_EQ(request_.races.at(0).at(0).block[0], 3);
 }
 
 TEST_F(Compiling, ANameThatIsNoConstantHasNoValue) {
@@ -69,8 +69,8 @@ TEST_F(Compiling, AConstantKeepsItsTypeForDeduction) {
 constexpr float alpha = 2;
 constexpr double offset = 2;
 template <class T> __global__ void k(T* a, T by) { *a *= by; })");
-  EXPECT_THAT(build.heats.at(0).at(0).row.kernel, HasSubstr("k<float>"));
-  EXPECT_THAT(build.heats.at(0).at(1).row.kernel, HasSubstr("k<double>"));
+  EXPECT_THAT(build.races.at(0).at(0).row.kernel, HasSubstr("k<float>"));
+  EXPECT_THAT(build.races.at(0).at(1).row.kernel, HasSubstr("k<double>"));
 }
 
 TEST_F(Compiling, AFileThatDoesNotCompileHasNoConstants) {

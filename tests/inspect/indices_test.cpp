@@ -15,9 +15,9 @@ constexpr std::int64_t table_start = 1 << 30;
 double suggested(std::int64_t floats, int threads,
                  const std::function<std::int64_t(int, int)>& element,
                  Number number = Number::i32) {
-  const ptx::Probed probed{.sites = {{.counter = ptx::stretch_counters}}};
+  const ptx::Probed probed{.sites = {{.counter = ptx::basic_block_counters}}};
   const auto count = [&](const std::function<int(int)>& value_of) {
-    const std::vector<ptx::Word> zeros(unsigned{ptx::stretch_counters} + ptx::site_counters);
+    const std::vector<ptx::Word> zeros(unsigned{ptx::basic_block_counters} + ptx::site_counters);
     ptx::Readings readings{.counters = zeros, .highest = zeros};
     ptx::Word& reach = readings.highest[probed.sites[0].counter + ptx::reach_counter];
     std::set<std::int64_t> sectors;
@@ -31,7 +31,7 @@ double suggested(std::int64_t floats, int threads,
     readings.bytes_reached = {32 * sectors.size()};
     return readings;
   };
-  const std::vector<Given> given{{"table", table_start, 4 * floats, 4}};
+  const std::vector<NamedMemory> given{{"table", table_start, 4 * floats, 4}};
   const auto range = wider_index_range(
       probed, given, number, count([](int thread) { return thread * 37 % default_integers; }),
       [&](int value) { return count([&](int) { return value; }); });

@@ -24,14 +24,14 @@ class LaunchRequest : public testing::Test {
     return read_request(folder / "k.cu", flags);
   }
   KernelLaunch launch(const std::string& line) const {
-    return read("// headroom: " + line).heats.at(0).at(0).launch;
+    return read("// headroom: " + line).races.at(0).at(0);
   }
   Buffer buffer(const std::string& text) const {
     return std::get<Buffer>(launch("k<<<1, 1>>>(" + text + ")").arguments.at(0).value);
   }
   std::vector<std::string> settings(const std::string& source, const KernelFlags& flags) const {
     std::vector<std::string> texts;
-    for (const Heat& heat : read(source, flags).heats) texts.push_back(heat.at(0).launch.setting);
+    for (const PlannedRace& race : read(source, flags).races) texts.push_back(race.at(0).setting);
     return texts;
   }
 
@@ -95,30 +95,30 @@ TEST_F(LaunchRequest, FindsCommentsHoweverTheFileWasSaved) {
       "// headroom::gemv is faster\r\n"
       "\t/// Headroom:\t--launch 'b<<<n, 1>>>()' --set=n = 2 * 4  --flops 2 * n --bytes 1kB\r\n"
       "int x;  // headroom: --timing HOT --timeout 2");
-  ASSERT_EQ(request.heats.size(), 1);
-  ASSERT_EQ(request.heats[0].size(), 2);
-  EXPECT_EQ(request.heats[0][0].launch.text, "a<<<n, 1>>>(float[n], 2)");
-  EXPECT_EQ(request.heats[0][1].launch.origin, folder / "k.cu:6");
-  EXPECT_EQ(request.heats[0][1].flops, Flops{16});
-  EXPECT_EQ(request.heats[0][1].bytes, Bytes{1000});
+  ASSERT_EQ(request.races.size(), 1);
+  ASSERT_EQ(request.races[0].size(), 2);
+  EXPECT_EQ(request.races[0][0].text, "a<<<n, 1>>>(float[n], 2)");
+  EXPECT_EQ(request.races[0][1].origin, folder / "k.cu:6");
+  EXPECT_EQ(request.races[0][1].flops, Flops{16});
+  EXPECT_EQ(request.races[0][1].bytes, Bytes{1000});
   EXPECT_EQ(request.timing, Timing::hot);
   EXPECT_EQ(request.timeout, Seconds{2});
-  EXPECT_TRUE(read("__global__ void k() {}").heats.empty());
+  EXPECT_TRUE(read("__global__ void k() {}").races.empty());
 }
 
 TEST_F(LaunchRequest, CombinesVariables) {
   const std::string file = "// headroom: k<<<n, m>>>() --set side=2,3 n=side*side --set m=1";
   EXPECT_THAT(settings(file, {}), ElementsAre("side=2 m=1", "side=3 m=1"));
-  EXPECT_EQ(read(file).heats.at(1)[0].launch.grid[0], 9);
+  EXPECT_EQ(read(file).races.at(1)[0].grid[0], 9);
   EXPECT_THAT(settings(file, {.sets = {"n=4k,m=-1:1"}}),
               ElementsAre("n=4096 m=-1", "n=4096 m=0", "n=4096 m=1"));
   EXPECT_THAT(settings(file, {.sets = {"n=q>1?q:0,0", "q=1,2,2"}}),
               ElementsAre("m=1 q=1 n=0", "m=1 q=2 n=2", "m=1 q=2 n=0"));
   EXPECT_THAT(settings(file, {.launches = {"j<<<m, 1>>>(a)"}, .sets = {"a=0.5,1e6"}}),
               ElementsAre("m=1 a=0.5", "m=1 a=1000000"));
-  const auto typed = read("// headroom: k<T><<<1, sizeof(T)>>>(T[4]) --set T=half,double").heats;
-  EXPECT_EQ(typed.at(0)[0].launch.template_arguments, "<__half>");
-  EXPECT_EQ(typed.at(1)[0].launch.block[0], 8);
+  const auto typed = read("// headroom: k<T><<<1, sizeof(T)>>>(T[4]) --set T=half,double").races;
+  EXPECT_EQ(typed.at(0)[0].template_arguments, "<__half>");
+  EXPECT_EQ(typed.at(1)[0].block[0], 8);
 }
 
 TEST_F(LaunchRequest, TakesNumbersAsPeopleWriteThem) {
@@ -141,8 +141,9 @@ TEST_F(LaunchRequest, TakesRangesAsTheOtherCommandsDo) {
         fmt::format("{}:{}{}", first, first + *rc::gen::inRange(0, 300),
                     *rc::gen::element<std::string>("", ":1", ":7", ":1k", ":x2", ":*3"));
     std::vector<std::int64_t> values;
-    for (const Heat& heat : read("// headroom: k<<<n, 1>>>()", {.sets = {"n=" + text}}).heats) {
-      values.push_back(heat[0].launch.grid[0]);
+    for (const PlannedRace& race :
+         read("// headroom: k<<<n, 1>>>()", {.sets = {"n=" + text}}).races) {
+      values.push_back(race[0].grid[0]);
     }
     RC_ASSERT(values == parse_sizes(text));
   }));
@@ -215,7 +216,7 @@ TEST_F(LaunchRequest, ReadsEveryExampleAndCase) {
   for (const std::string_view place : {"examples/kernels", "tests/cases"}) {
     for (const std::filesystem::path& file : std::filesystem::directory_iterator(root / place)) {
       if (file.extension() != ".cu") continue;
-      EXPECT_FALSE(read_request(file, {}).heats.empty()) << file;
+      EXPECT_FALSE(read_request(file, {}).races.empty()) << file;
       if (place != "tests/cases") continue;
       EXPECT_THAT(expected, HasSubstr("\n" + file.filename().string() + ","));
     }
@@ -234,7 +235,7 @@ TEST_F(LaunchRequest, AnyDamageGivesLaunchesOrOneLineOfComplaint) {
                    *rc::gen::elementOf(whole + "\"\xC3"));
     }
     try {
-      for (const Heat& heat : read("// headroom: " + line).heats) RC_ASSERT(!heat.empty());
+      for (const PlannedRace& race : read("// headroom: " + line).races) RC_ASSERT(!race.empty());
     } catch (const InputError& error) {
       RC_ASSERT(std::string(error.what()).starts_with(folder / "k.cu:1"));
       RC_ASSERT(std::string(error.what()).find('\n') == std::string::npos);

@@ -110,9 +110,9 @@ TEST(Ptx, AnInstructionThatCannotBeCountedIsReportedOnlyIfItRuns) {
     done: ret;)");
   const Instrumented copy = instrument(module, {{"k", 64}}, parse_module(""));
   const Probed& probed = copy.kernels.at("k");
-  ASSERT_EQ(probed.stretches.at(1).uncounted.size(), 1U);
+  ASSERT_EQ(probed.basic_blocks.at(1).uncounted.size(), 1U);
   Readings readings{.counters = std::vector<Word>(copy.counters)};
-  readings.counters[probed.stretches[0].counter + warps_counter] = 1;
+  readings.counters[probed.basic_blocks[0].counter + warps_counter] = 1;
   Tally tally;
   add_readings(tally, probed, readings, {});
   ASSERT_EQ(tally.uncounted.size(), 1U);
@@ -124,7 +124,7 @@ TEST(Ptx, EveryInstructionThatMovesDataIsCountedOrListed) {
     const Module module = kernel_of(instruction);
     const Probed probed = instrument(module, {{"k", 64}}, parse_module("")).kernels.at("k");
     if (!probed.sites.empty()) return "counted";
-    return probed.stretches.at(0).uncounted.empty() ? "free" : "listed";
+    return probed.basic_blocks.at(0).uncounted.empty() ? "free" : "listed";
   };
   const std::string signals = ".mbarrier::complete_tx::bytes";
   const std::pair<std::string, const char*> cases[] = {
@@ -155,7 +155,7 @@ TEST(Ptx, AtomicsThatAMemoryLacksAreCountedAsLoops) {
     const Probed& probed = copy.kernels.at("k");
     Readings readings{.counters = std::vector<Word>(copy.counters)};
     for (const Site& site : probed.sites) {
-      readings.counters[site.stretch + warps_counter] = 3;
+      readings.counters[site.basic_block + warps_counter] = 3;
       readings.counters[site.counter + calls_counter] = 3;
       if (site.space == space) readings.counters[site.counter + requests_counter] = 3;
     }
@@ -203,10 +203,10 @@ TEST(Ptx, SampledPatternsAreScaledToAllTheBlocks) {
   const Instrumented copy = instrument(module, {{"k", 64}}, parse_module(""));
   const Probed& probed = copy.kernels.at("k");
   Readings readings{.counters = std::vector<Word>(copy.counters)};
-  Word* const stretch = &readings.counters[probed.stretches[0].counter];
+  Word* const basic_block = &readings.counters[probed.basic_blocks[0].counter];
   Word* const site = &readings.counters[probed.sites[0].counter];
-  stretch[warps_counter] = 1000;
-  stretch[lanes_counter] = 16000;
+  basic_block[warps_counter] = 1000;
+  basic_block[lanes_counter] = 16000;
   site[calls_counter] = site[requests_counter] = 10;
   site[units_counter] = 80;
   Tally tally;
@@ -218,7 +218,7 @@ TEST(Ptx, SampledPatternsAreScaledToAllTheBlocks) {
 }
 
 TEST(Faults, AreToldInTheTermsOfTheLaunchLine) {
-  const std::vector<Given> given{{"argument 1 (float[n])", 1U << 30, 400, 4}};
+  const std::vector<NamedMemory> given{{"argument 1 (float[n])", 1U << 30, 400, 4}};
   const auto text = [&](Word address, Space space = Space::global) {
     return fault_text({address, 4, 0, {3, 0, 0}, {7, 0, 0}}, {.space = space}, "my.cu:4", given,
                       Bytes{64});

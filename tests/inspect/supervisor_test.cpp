@@ -10,16 +10,16 @@
 namespace headroom::inspect {
 namespace {
 
-using State = Entry::State;
+using State = Candidate::State;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
 /// Acts as the GPU would for a kernel of each name.
-std::vector<Result> pretend(std::span<const Entry> heat, const Watch& watch) {
+std::vector<Result> pretend(std::span<Candidate> race, const Watch& watch) {
   std::vector<Result> rows;
-  for (std::size_t i = 0; i < heat.size(); ++i) {
-    const std::string& name = heat[i].row.impl;
-    const State state = heat[i].state;
+  for (std::size_t i = 0; i < race.size(); ++i) {
+    const std::string& name = race[i].row.impl;
+    const State state = race[i].state;
     if (state == State::failed) continue;
     watch(i, Step::prepare, Seconds{10});
     if (name == "huge") throw InputError("does not fit");
@@ -32,22 +32,22 @@ std::vector<Result> pretend(std::span<const Entry> heat, const Watch& watch) {
     if (name == "traps") throw UnavailableError("the copy faulted too");
     if (name == "fragile" && state == State::sound) std::raise(SIGKILL);
     watch(i, Step::vary_indices, Seconds{10});
-    if (name == "fussy" && heat[i].varies_indices) throw InputError("out of range");
+    if (name == "fussy" && race[i].varies_indices) throw InputError("out of range");
     rows.push_back({.impl = name, .seconds = Seconds{1}});
   }
   return rows;
 }
 
-std::vector<Entry> heat_of(std::initializer_list<const char*> names) {
-  std::vector<Entry> heat;
+std::vector<Candidate> race_of(std::initializer_list<const char*> names) {
+  std::vector<Candidate> race;
   for (const char* name : names)
-    heat.push_back({.row = {.impl = name}, .inspection = {.launch_line = name}});
-  return heat;
+    race.push_back({.row = {.impl = name}, .inspection = {.launch_line = name}});
+  return race;
 }
 
-std::vector<std::string> finishers(std::vector<std::vector<Entry>>& heats) {
+std::vector<std::string> finishers(std::vector<std::vector<Candidate>>& races) {
   std::vector<Result> rows;
-  supervise(heats, [] { return pretend; }, no_progress, rows);
+  supervise(races, [] { return pretend; }, no_progress, rows);
   std::vector<std::string> names;
   names.reserve(rows.size());
   for (const Result& row : rows) names.push_back(row.impl);
@@ -55,35 +55,35 @@ std::vector<std::string> finishers(std::vector<std::vector<Entry>>& heats) {
 }
 
 TEST(Supervisor, KeepsEveryRowButThoseThatFail) {
-  std::vector heats{heat_of({"first"}),
-                    heat_of({"second", "huge", "endless", "wild", "traps", "fragile"}),
-                    heat_of({"last"})};
-  EXPECT_THAT(finishers(heats), ElementsAre("first", "second", "fragile", "last"));
-  EXPECT_EQ(heats[1][1].trouble, "does not fit");
-  EXPECT_THAT(heats[1][2].trouble, HasSubstr("endless loop"));
-  EXPECT_EQ(heats[1][3].trouble, "out of range at line 4");
-  EXPECT_EQ(heats[1][4].trouble, "faulted");
-  EXPECT_EQ(heats[1][5].state, State::uncountable);
+  std::vector races{race_of({"first"}),
+                    race_of({"second", "huge", "endless", "wild", "traps", "fragile"}),
+                    race_of({"last"})};
+  EXPECT_THAT(finishers(races), ElementsAre("first", "second", "fragile", "last"));
+  EXPECT_EQ(races[1][1].trouble, "does not fit");
+  EXPECT_THAT(races[1][2].trouble, HasSubstr("endless loop"));
+  EXPECT_EQ(races[1][3].trouble, "out of range at line 4");
+  EXPECT_EQ(races[1][4].trouble, "faulted");
+  EXPECT_EQ(races[1][5].state, State::uncountable);
 }
 
 TEST(Supervisor, AKernelIsNotBlamedForInputsThatItsLineDidNotGive) {
-  std::vector heats(2, heat_of({"fussy"}));
-  EXPECT_THAT(finishers(heats), ElementsAre("fussy", "fussy"));
-  EXPECT_EQ(heats[0][0].state, State::sound);
+  std::vector races(2, race_of({"fussy"}));
+  EXPECT_THAT(finishers(races), ElementsAre("fussy", "fussy"));
+  EXPECT_EQ(races[0][0].state, State::sound);
 }
 
 TEST(Supervisor, DoesNotWaitOutAnEndlessLoopAtEverySize) {
-  std::vector heats(4, heat_of({"endless", "sound"}));
-  EXPECT_THAT(finishers(heats), testing::SizeIs(4));
-  EXPECT_THAT(heats[1][0].trouble, HasSubstr("time limit"));
-  EXPECT_THAT(heats[2][0].trouble, HasSubstr("not tried"));
+  std::vector races(4, race_of({"endless", "sound"}));
+  EXPECT_THAT(finishers(races), testing::SizeIs(4));
+  EXPECT_THAT(races[1][0].trouble, HasSubstr("time limit"));
+  EXPECT_THAT(races[2][0].trouble, HasSubstr("not tried"));
 }
 
-TEST(Supervisor, AFailureThatIsNoEntrysEndsTheRun) {
-  std::vector heats(1, heat_of({"sound"}));
+TEST(Supervisor, AFailureThatIsNoCandidatesEndsTheRun) {
+  std::vector races(1, race_of({"sound"}));
   std::vector<Result> rows;
-  const auto open = []() -> HeatRunner { throw UnavailableError("no GPU"); };
-  EXPECT_THAT([&] { supervise(heats, open, no_progress, rows); },
+  const auto open = []() -> RaceRunner { throw UnavailableError("no GPU"); };
+  EXPECT_THAT([&] { supervise(races, open, no_progress, rows); },
               testing::ThrowsMessage<UnavailableError>("no GPU"));
 }
 

@@ -31,6 +31,7 @@ const Cupti& tracing() {
 struct Longest {
   std::mutex mutex;
   std::uint64_t nanoseconds = 0;
+  Seconds all_kernels{};
   std::optional<TracedKernel> kernel;
 } longest;
 
@@ -56,6 +57,7 @@ void take_buffer(void* /*context*/, std::uint32_t /*stream*/, std::uint8_t* buff
   for (const void* next = nullptr; tracing().next_record(buffer, valid_bytes, &next) == success;) {
     const auto* const record = static_cast<const cupti::KernelRecord*>(next);
     if (record->kind != traced_kind || record->name == nullptr) continue;
+    longest.all_kernels += Seconds{1e-9 * static_cast<double>(record->end - record->start)};
     if (record->end - record->start < longest.nanoseconds) continue;
     longest.nanoseconds = record->end - record->start;
     longest.kernel = kernel_in(*record);
@@ -76,6 +78,7 @@ std::optional<TracedKernel> trace_longest_kernel(const Launch& launch, cudaStrea
     return std::nullopt;
   }
   longest.nanoseconds = 0;
+  longest.all_kernels = {};
   longest.kernel.reset();
   if (tracing().enable(traced_kind) != success) return std::nullopt;
   try {
@@ -87,6 +90,7 @@ std::optional<TracedKernel> trace_longest_kernel(const Launch& launch, cudaStrea
   }
   stop_tracing();
   const std::lock_guard lock(longest.mutex);
+  if (longest.kernel) longest.kernel->all_kernels = longest.all_kernels;
   return longest.kernel;
 }
 

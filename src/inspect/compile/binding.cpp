@@ -186,7 +186,6 @@ void require_legal(const LaunchShape& shape, const ptx::Function& kernel, const 
         "the block {} has {} threads, but {} at most {}", extent_text(shape.block), threads,
         most < most_threads ? "the kernel's __launch_bounds__ allow" : "a block can have", most));
   }
-  if (shape.shared_memory < Bytes{0}) throw InputError("the size of shared memory is negative");
   const auto occupancy = occupancy_of(gpu.spec, shape);
   if (!occupancy || occupancy->blocks_per_sm > 0) return;
   if (occupancy->scarce == Scarce::shared_memory) {

@@ -11,6 +11,7 @@
 #include <ostream>
 
 #include "backends/child.hpp"
+#include "inspect/source_text.hpp"
 #include "measure/interrupt.hpp"
 #include "model/text.hpp"
 #include "record/files.hpp"
@@ -132,10 +133,7 @@ Nvcc::Output Nvcc::run(const std::string& file, const std::string& content,
   arguments = with({program_, "-arch=" + architecture_, "-w", input, "-o", input + ".out"},
                    with(std::move(arguments), host_compiler_));
   Output output{.succeeded = run_logged(std::move(arguments), input + ".log")};
-  output.log = read_file(input + ".log");
-  for (std::size_t at = 0; (at = output.log.find(input, at)) != std::string::npos;) {
-    output.log.replace(at, input.size(), file);
-  }
+  output.log = replaced(read_file(input + ".log"), input, file);
   if (contains(output.log, "Unsupported gpu architecture")) {
     throw UnavailableError(
         fmt::format("{} cannot compile for {}; set CUDACXX to the nvcc of a toolkit that can",

@@ -3,12 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "headroom/error.hpp"
 #include "inspect/compile/binding.hpp"
 #include "inspect/compile/extended_file.hpp"
+#include "inspect/source_text.hpp"
 #include "model/text.hpp"
-#include "record/files.hpp"
 
 namespace headroom::inspect {
 namespace {
@@ -17,14 +18,10 @@ constexpr std::string_view marker = "headroom_launch_";
 constexpr std::string_view macro_marker = "headroom_macro_";
 constexpr std::size_t most_names_listed = 8;
 
-std::string instance_of(const KernelLaunch& launch) {
-  return launch.name + launch.template_arguments;
-}
-
 /// A variable that holds the kernel's address makes the compiler instantiate it, and shows in the
 /// PTX which symbol that became.
 std::string marker_for(const KernelLaunch& launch, std::size_t number) {
-  return fmt::format("__device__ void* {}{} = (void*){};", marker, number, instance_of(launch));
+  return fmt::format("__device__ void* {}{} = (void*){};", marker, number, launch.instance());
 }
 
 /// A launch from the host makes the compiler deduce a template's arguments.
@@ -55,14 +52,12 @@ std::string macro_markers_for(const KernelLaunch& launch) {
 class Compilation {
  public:
   Compilation(const Request& request, const Nvcc& nvcc) : nvcc_(nvcc), program_{request.path} {
-    for (const Heat& heat : request.heats) {
-      for (const PlannedLaunch& planned : heat) launches_.push_back(&planned.launch);
-    }
+    for (const KernelLaunch& launch : std::views::join(request.races)) launches_.push_back(&launch);
   }
 
   Program run() && {
     if (is_ptx_file(program_.path)) {
-      take(read_file(program_.path));
+      take(read_source(program_.path));
       return std::move(program_);
     }
     add_lines(marker_for, [](const KernelLaunch& one) { return !one.template_arguments.empty(); });
@@ -85,11 +80,11 @@ class Compilation {
 
   bool add_lines(auto code_for, auto is_wanted) {
     const std::size_t before = lines_.size();
-    std::map<std::string, bool> seen;
+    std::set<std::string> seen;
     for (const KernelLaunch* launch : launches_) {
-      if (!is_wanted(*launch) || !seen.emplace(code_for(*launch, 0), true).second) continue;
+      if (!is_wanted(*launch) || !seen.emplace(code_for(*launch, 0)).second) continue;
       lines_.emplace(fmt::format("{}{}", marker, next_),
-                     Line{instance_of(*launch), code_for(*launch, next_)});
+                     Line{launch->instance(), code_for(*launch, next_)});
       ++next_;
     }
     return lines_.size() > before;
@@ -162,7 +157,7 @@ std::size_t fit_of(const KernelLaunch& launch, const Signature& kernel) {
 bool is_ptx_file(const std::string& path) { return lowercase(path).ends_with(".ptx"); }
 
 const Signature& Program::kernel_for(const KernelLaunch& launch) const {
-  const std::string instance = instance_of(launch);
+  const std::string instance = launch.instance();
   const auto symbol = symbols.find(instance);
   std::vector<const Signature*> all;
   std::map<std::size_t, std::vector<const Signature*>> by_fit;
@@ -201,13 +196,9 @@ Assembled assemble(const Program& program, const std::vector<std::string>& symbo
                    const Nvcc& nvcc) {
   Nvcc::Output output = nvcc.to_cubin("kernel", *program.module.text, symbols);
   if (output.succeeded) return {std::move(output.product), std::move(output.log)};
-  constexpr std::string_view scratch = "kernel.ptx";
-  for (std::size_t at = 0;
-       is_ptx_file(program.path) && (at = output.log.find(scratch, at)) != std::string::npos;
-       at += program.path.size()) {
-    output.log.replace(at, scratch.size(), program.path);
-  }
-  fail_to_compile(program.path, output.log);
+  fail_to_compile(program.path, is_ptx_file(program.path)
+                                    ? replaced(output.log, "kernel.ptx", program.path)
+                                    : output.log);
 }
 
 }  // namespace headroom::inspect

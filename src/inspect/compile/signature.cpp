@@ -5,21 +5,16 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <map>
 #include <memory>
 
+#include "inspect/launch/element_type.hpp"
+#include "inspect/source_text.hpp"
 #include "model/text.hpp"
 
 namespace headroom::inspect {
 namespace {
 
 constexpr std::int64_t usual_block = 256;
-
-std::string without(std::string text, std::string_view part) {
-  for (std::size_t at = 0; (at = text.find(part, at)) != std::string::npos;)
-    text.erase(at, part.size());
-  return text;
-}
 
 /// Takes the parameters off the end of a declaration.
 std::vector<std::string> take_parameters(std::string& declaration) {
@@ -40,38 +35,15 @@ std::vector<std::string> take_parameters(std::string& declaration) {
 }
 
 std::optional<Number> number_named(std::string_view type) {
-  using enum Number;
-  static const std::map<std::string_view, Number> numbers{{"bool", u8},
-                                                          {"char", i8},
-                                                          {"signed char", i8},
-                                                          {"unsigned char", u8},
-                                                          {"uchar", u8},
-                                                          {"short", i16},
-                                                          {"unsigned short", u16},
-                                                          {"ushort", u16},
-                                                          {"int", i32},
-                                                          {"uint", u32},
-                                                          {"unsigned int", u32},
-                                                          {"long", i64},
-                                                          {"ulong", u64},
-                                                          {"long long", i64},
-                                                          {"unsigned long", u64},
-                                                          {"unsigned long long", u64},
-                                                          {"__half", f16},
-                                                          {"__nv_bfloat16", bf16},
-                                                          {"float", f32},
-                                                          {"double", f64}};
-  auto found = numbers.find(type);
-  if (found == numbers.end() && !type.empty() && type.back() >= '1' && type.back() <= '4') {
-    found = numbers.find(type.substr(0, type.size() - 1));
-  }
-  return found == numbers.end() ? std::nullopt : std::optional(found->second);
+  const auto element = element_type_named(type);
+  // Any other spelling, such as "half", is here the name of a user's own struct.
+  return element && element->name == type ? std::optional(element->number) : std::nullopt;
 }
 
 Parameter to_parameter(const ptx::Parameter& declared, std::string type) {
   using enum Parameter::Kind;
   for (const char* qualifier : {" const", " volatile", " restrict"})
-    type = without(type, qualifier);
+    type = replaced(type, qualifier, "");
   const bool is_pointer = contains(type, "(*)") || type.ends_with('*');
   if (type.ends_with('*')) type.pop_back();
   Parameter parameter{.bytes = declared.bytes, .type = type, .number = number_named(type)};
@@ -116,7 +88,7 @@ std::string demangled(const std::string& symbol) {
                                : nullptr,
       std::free);
   if (!text) return symbol;
-  const std::string name = without(text.get(), "(anonymous namespace)::");
+  const std::string name = replaced(text.get(), "(anonymous namespace)::", "");
   return name.starts_with("void ") ? name.substr(name.find(' ') + 1) : name;
 }
 

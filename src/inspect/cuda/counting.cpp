@@ -46,9 +46,9 @@ unsigned sample_mask(const LaunchShape& shape, Seconds time) {
 }
 
 /// The driver may keep a kibibyte at the start, and dynamic memory begins at an aligned address.
-unsigned shared_end(const Entry& entry) {
-  const Compiled& compiled = entry.inspection.compiled;
-  const std::int64_t dynamic = entry.planned->launch.shared_bytes;
+unsigned shared_end(const Candidate& candidate) {
+  const Compiled& compiled = candidate.inspection.compiled;
+  const std::int64_t dynamic = candidate.launch->shared_bytes;
   int reserved = 0;
   int device = 0;
   check_cuda(cudaGetDevice(&device), "name the GPU");
@@ -62,15 +62,15 @@ unsigned shared_end(const Entry& entry) {
 }
 
 /// Since Hopper, the driver's part comes first. Cooperative groups use it.
-unsigned shared_begin(const Build& built, const Entry& entry) {
+unsigned shared_begin(const Build& built, const Candidate& candidate) {
   const bool is_after_reserve =
-      ptx::Module{.target = entry.inspection.compiled.architecture}.generation() >= 90;
+      ptx::Module{.target = candidate.inspection.compiled.architecture}.generation() >= 90;
   return is_after_reserve && !contains(*built.program.module.text, "reserved_smem") ? 1024 : 0;
 }
 
-bool uses_heap(const Build& built, const Entry& entry) {
+bool uses_heap(const Build& built, const Candidate& candidate) {
   const ptx::Module& module = built.program.module;
-  for (const ptx::Function* function : module.reached_from(*module.find(entry.symbol))) {
+  for (const ptx::Function* function : module.reached_from(*module.find(candidate.symbol))) {
     for (const ptx::Instruction& instruction : function->instructions) {
       if (instruction.name() == "call" && contains(instruction.operand(1), "malloc")) return true;
     }
@@ -78,12 +78,12 @@ bool uses_heap(const Build& built, const Entry& entry) {
   return false;
 }
 
-[[noreturn]] void fail_at(const ptx::Fault& fault, const Build& built, const Entry& entry,
+[[noreturn]] void fail_at(const ptx::Fault& fault, const Build& built, const Candidate& candidate,
                           const Staged& staged) {
-  const auto& sites = built.instrumented.kernels.at(entry.symbol).sites;
+  const auto& sites = built.instrumented.kernels.at(candidate.symbol).sites;
   const ptx::Site& site = *std::ranges::find(sites, fault.site, &ptx::Site::counter);
   throw InputError(fault_text(fault, site, built.sources.text_of(site.place), staged.given(),
-                              *entry.row.launch->shared_memory));
+                              *candidate.row.launch->shared_memory));
 }
 
 void add(ptx::Footprint& total, const ptx::Footprint& part) {
@@ -103,7 +103,7 @@ Word hottest_of(std::vector<Word> buckets) {
 
 }  // namespace
 
-Counted count_launch(const Build& built, const Entry& entry, const Image& copy,
+Counted count_launch(const Build& built, const Candidate& candidate, const Image& copy,
                      const Staged& staged, Seconds time, cudaStream_t stream) {
   std::vector<cuda::Array> marks;
   std::vector<ptx::Region> regions;
@@ -125,10 +125,10 @@ Counted count_launch(const Build& built, const Entry& entry, const Image& copy,
       .fault = &fault,
       .counters_per_copy = per_copy,
       .region_count = static_cast<unsigned>(regions.size()),
-      .uses_heap = uses_heap(built, entry) ? 1U : 0U,
-      .shared_begin = shared_begin(built, entry),
-      .shared_end = shared_end(entry),
-      .sample_mask = sample_mask(*entry.row.launch, time),
+      .uses_heap = uses_heap(built, candidate) ? 1U : 0U,
+      .shared_begin = shared_begin(built, candidate),
+      .shared_end = shared_end(candidate),
+      .sample_mask = sample_mask(*candidate.row.launch, time),
       .tracks_reach = std::ranges::any_of(staged.inputs, &Input::has_default_integers) ? 1U : 0U,
       .has_faulted = 0};
   upload(table.data(), regions.data(), regions.size() * sizeof(ptx::Region), stream);
@@ -139,7 +139,7 @@ Counted count_launch(const Build& built, const Entry& entry, const Image& copy,
     staged.launch();
     finish_kernel(stream);
   } catch (const Error& error) {
-    if (fault.bytes != 0) fail_at(fault, built, entry, staged);
+    if (fault.bytes != 0) fail_at(fault, built, candidate, staged);
     throw UnavailableError(error.what());
   }
 

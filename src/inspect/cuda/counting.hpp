@@ -19,7 +19,7 @@ struct Counted {
 
 /// Launches the instrumented copy once, on fresh inputs. `time` is the untouched kernel's. Throws
 /// InputError for a bad access, and UnavailableError if the copy fails in another way.
-Counted count_launch(const Build& built, const Entry& entry, const Image& copy,
+Counted count_launch(const Build& built, const Candidate& candidate, const Image& copy,
                      const Staged& staged, Seconds time, cudaStream_t stream);
 
 }  // namespace headroom::inspect

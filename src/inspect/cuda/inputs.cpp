@@ -95,8 +95,8 @@ DeviceBytes Image::place_for(const SymbolFill& fill) const {
                   in_quotes(fill.name), names.empty() ? "none" : joined(names, ", ")));
 }
 
-std::vector<Given> Staged::given() const {
-  std::vector<Given> all;
+std::vector<NamedMemory> Staged::given() const {
+  std::vector<NamedMemory> all;
   all.reserve(inputs.size());
   for (const Input& input : inputs) all.push_back(input.given);
   return all;
@@ -132,11 +132,11 @@ const Inputs::Held& Inputs::hold(const Buffer& buffer, std::size_t ordinal,
   return held_.emplace_back(Held{buffer, ordinal, memory, std::move(refill)});
 }
 
-Staged Inputs::stage(const Entry& entry, const Image& image) {
-  const KernelLaunch& launch = entry.planned->launch;
+Staged Inputs::stage(const Candidate& candidate, const Image& image) {
+  const KernelLaunch& launch = *candidate.launch;
   Staged staged;
-  std::vector<std::string> parameters = entry.binding.parameters;
-  for (const BufferUse& use : entry.binding.buffers) {
+  std::vector<std::string> parameters = candidate.binding.parameters;
+  for (const BufferUse& use : candidate.binding.buffers) {
     const Buffer& buffer = use.buffer;
     const auto ordinal = std::ranges::count_if(
         staged.inputs, [&](const Input& earlier) { return is_like(earlier.use->buffer, buffer); });
@@ -158,8 +158,8 @@ Staged Inputs::stage(const Entry& entry, const Image& image) {
     staged.symbol_fills.push_back(
         copier(target, held.memory, static_cast<std::size_t>(fill.buffer.bytes()), stream_));
   }
-  staged.launch = image.module().launcher(entry.symbol, *entry.row.launch, launch.shared_bytes,
-                                          std::move(parameters), stream_);
+  staged.launch = image.module().launcher(candidate.symbol, *candidate.row.launch,
+                                          launch.shared_bytes, std::move(parameters), stream_);
   return staged;
 }
 

@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "backends/cuda/array.hpp"
+#include "inspect/candidate.hpp"
 #include "inspect/cuda/loaded_module.hpp"
-#include "inspect/entry.hpp"
 #include "inspect/faults.hpp"
 
 namespace headroom::inspect {
@@ -16,7 +16,7 @@ cuda::Array allocate(std::int64_t bytes, const std::string& what);
 
 /// Memory that a kernel can touch, and the way back to what it first held.
 struct Input {
-  Given given{};
+  NamedMemory given{};
   const BufferUse* use = nullptr;  ///< Null for a variable of the module.
   std::function<void()> refill{};
 
@@ -47,18 +47,18 @@ struct Staged {
   std::vector<std::function<void()>> symbol_fills{};
   Launch launch{};
 
-  std::vector<Given> given() const;
+  std::vector<NamedMemory> given() const;
   void refill() const;
 };
 
-/// The buffers of one heat. Each launch's first buffer of a given type, length and contents is the
+/// The buffers of one race. Each launch's first buffer of a given type, length and contents is the
 /// same memory, and so are the second ones: rivals meet the same data, however they order it.
 class Inputs {
  public:
   explicit Inputs(cudaStream_t stream) : stream_(stream) {}
 
-  /// The result must not outlive this or the entry.
-  Staged stage(const Entry& entry, const Image& image);
+  /// The result must not outlive this or the candidate.
+  Staged stage(const Candidate& candidate, const Image& image);
 
  private:
   struct Held {

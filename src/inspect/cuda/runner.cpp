@@ -7,10 +7,8 @@
 #include "headroom/error.hpp"
 #include "inspect/cuda/numbers.hpp"
 #include "inspect/cuda/outputs.hpp"
-#include "inspect/cuda/yardstick.hpp"
 #include "inspect/indices.hpp"
 #include "measure/job.hpp"
-#include "record/counts.hpp"
 
 namespace headroom::inspect {
 namespace {
@@ -19,19 +17,19 @@ constexpr Seconds to_prepare{120};
 /// The probes slow a kernel that does little but access memory by about this much.
 constexpr double slowest_counting = 300;
 
-/// An entry that has got as far as the GPU.
-struct Contestant {
+/// A candidate that has got as far as the GPU.
+struct Prepared {
   std::size_t index;
-  const Entry& entry;
+  Candidate& candidate;
   Staged staged;
-  Inspection inspection = entry.inspection;
-  ptx::Tally tally = entry.tally;
   std::vector<Use> uses{};  ///< Empty if it was not counted.
 };
 
-void set_work(Result& row, const PlannedLaunch& planned) {
+void set_work(Candidate& candidate) {
   using enum Count;
-  const auto count = [&](Count name) { return count_of(row.inspection->counts, name); };
+  Result& row = candidate.row;
+  const KernelLaunch& launch = *candidate.launch;
+  const auto count = [&](Count name) { return count_of(candidate.tally.totals, name); };
   const Bytes written{count(distinct_store_bytes)};
   const Bytes bytes = Bytes{count(distinct_load_bytes)} + written;
   if (count(warp_instructions) > 0) {
@@ -39,9 +37,9 @@ void set_work(Result& row, const PlannedLaunch& planned) {
         Flops{count(fp32_flops) + count(fp64_flops) + count(fp16_flops) + count(tensor_flops)};
     row.bytes = bytes;
   }
-  if (planned.flops) row.flops = planned.flops;
-  if (planned.bytes) row.bytes = planned.bytes;
-  if (bytes.value > 0) row.written = planned.bytes ? *planned.bytes * (written / bytes) : written;
+  if (launch.flops) row.flops = launch.flops;
+  if (launch.bytes) row.bytes = launch.bytes;
+  if (bytes.value > 0) row.written = launch.bytes ? *launch.bytes * (written / bytes) : written;
 }
 
 class Runner {
@@ -54,50 +52,48 @@ class Runner {
         request_(request),
         image_(built.cubin, built.program.module, stream_) {}
 
-  std::vector<Result> run(std::span<const Entry> heat, const Watch& watch) {
-    std::vector<Result> rows = race(heat, watch);
-    // The heat's buffers are gone by now, which leaves room.
-    for (Result& row : rows) {
-      if (!row.bytes) continue;
-      const Bytes written = row.written.value_or(Bytes{});
-      const auto [known, is_new] = yardsticks_.try_emplace({*row.bytes, written});
-      if (is_new) {
-        known->second =
-            time_plain_traffic(sampler_, *row.bytes - written, written, request_.timing);
-      }
-      const auto inspection = std::make_shared<Inspection>(*row.inspection);
-      inspection->yardstick = known->second;
-      row.inspection = inspection;
+  std::vector<Result> run(std::span<Candidate> race, const Watch& watch) {
+    measure(race, watch);
+    std::vector<Result> rows;
+    for (Candidate& candidate : race) {
+      if (candidate.has_failed()) continue;
+      set_work(candidate);
+      candidate.inspection.yardstick = yardstick_for(candidate.row);
+      rows.push_back(built_.row_of(candidate));
     }
     return rows;
   }
 
  private:
-  std::vector<Result> race(std::span<const Entry> heat, const Watch& watch) {
+  /// The race's buffers are gone when it returns, which leaves room for the yardsticks.
+  void measure(std::span<Candidate> race, const Watch& watch) {
     Inputs inputs(stream_);
-    std::vector<Contestant> field;
-    for (std::size_t i = 0; i < heat.size(); ++i) {
-      if (heat[i].state == Entry::State::failed) continue;
+    std::vector<Prepared> all;
+    for (std::size_t i = 0; i < race.size(); ++i) {
+      if (race[i].has_failed()) continue;
       watch(i, Step::prepare, to_prepare);
-      field.push_back({i, heat[i], inputs.stage(heat[i], image_)});
-      try_out(field.back(), inputs, watch);
+      all.push_back({i, race[i], inputs.stage(race[i], image_)});
+      try_out(all.back(), inputs, watch);
     }
-    if (field.size() > 1) compare_outputs(field, watch);
+    if (all.size() > 1) compare_outputs(all, watch);
 
-    const std::vector<Series> series = time(field, watch);
-    watch(field.back().index, Step::prepare, to_prepare);
-    std::vector<Result> rows;
-    for (std::size_t i = 0; i < field.size(); ++i) {
-      const Contestant& one = field[i];
-      Result& row = rows.emplace_back(built_.row_of(one.entry, one.tally, one.inspection));
-      row.timing = request_.timing;
-      record_samples(row, series[i]);
-      set_work(row, *one.entry.planned);
+    const std::vector<Series> series = time(all, watch);
+    watch(all.back().index, Step::prepare, to_prepare);
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      all[i].candidate.row.timing = request_.timing;
+      record_samples(all[i].candidate.row, series[i]);
     }
-    return rows;
   }
 
-  Seconds launch_afresh(const Contestant& one, Step step, const Watch& watch) {
+  std::optional<Seconds> yardstick_for(const Result& row) {
+    const Bytes written = row.written.value_or(Bytes{});
+    const Work work{.read = row.bytes.value_or(Bytes{}) - written, .written = written};
+    const auto [known, is_new] = yardsticks_.try_emplace({work.read, written});
+    if (is_new) known->second = time_yardstick(sampler_, work, request_.timing);
+    return known->second;
+  }
+
+  Seconds launch_afresh(const Prepared& one, Step step, const Watch& watch) {
     one.staged.refill();
     finish_kernel(stream_);
     watch(one.index, step, request_.timeout);
@@ -107,24 +103,24 @@ class Runner {
     return sampler_.now() - start;
   }
 
-  void try_out(Contestant& one, Inputs& inputs, const Watch& watch) {
-    const Entry& entry = one.entry;
-    const bool has_faulted = entry.state == Entry::State::faulted;
+  void try_out(Prepared& one, Inputs& inputs, const Watch& watch) {
+    Candidate& candidate = one.candidate;
+    const bool has_faulted = candidate.state == Candidate::State::faulted;
     const Seconds time = has_faulted ? Seconds{} : launch_afresh(one, Step::first_launch, watch);
-    if (entry.state == Entry::State::uncountable) return;
+    if (candidate.state == Candidate::State::uncountable) return;
 
     const Seconds to_count = request_.timeout + slowest_counting * time;
     watch(one.index, Step::count, to_count);
     if (!copy_) copy_.emplace(built_.instrumented_cubin, built_.program.module, stream_);
-    const Staged staged = inputs.stage(entry, *copy_);
-    Counted counted = count_launch(built_, entry, *copy_, staged, time, stream_);
-    if (has_faulted) throw UnavailableError(entry.trouble);
-    const ptx::Probed& probed = built_.instrumented.kernels.at(entry.symbol);
-    ptx::add_readings(one.tally, probed, counted.readings, entry.inspection.compiled);
+    const Staged staged = inputs.stage(candidate, *copy_);
+    Counted counted = count_launch(built_, candidate, *copy_, staged, time, stream_);
+    if (has_faulted) throw UnavailableError(candidate.trouble);
+    const ptx::Probed& probed = built_.instrumented.kernels.at(candidate.symbol);
+    ptx::add_readings(candidate.tally, probed, counted.readings, candidate.inspection.compiled);
     one.uses = std::move(counted.uses);
 
-    const std::vector<Given> given = staged.given();
-    for (std::size_t i = 0; i < given.size() && entry.varies_indices; ++i) {
+    const std::vector<NamedMemory> given = staged.given();
+    for (std::size_t i = 0; i < given.size() && candidate.varies_indices; ++i) {
       const Input& input = staged.inputs[i];
       if (!input.has_default_integers() || !one.uses[i].is_read) continue;
       const Numbers numbers{input.data(), input.use->buffer.type.number,
@@ -135,35 +131,36 @@ class Runner {
         varied.inputs[i].refill = [&] {
           fill_numbers(numbers, {.start = static_cast<double>(value)}, stream_);
         };
-        return count_launch(built_, entry, *copy_, varied, time, stream_).readings;
+        return count_launch(built_, candidate, *copy_, varied, time, stream_).readings;
       };
       if (const auto range =
               wider_index_range(probed, given, numbers.type, counted.readings, count_with)) {
-        one.inspection.narrow_indices.push_back({given[i].name, given[range->table].name,
-                                                 range->end, built_.sources.line_at(range->place)});
+        candidate.inspection.narrow_indices.push_back({given[i].name, given[range->table].name,
+                                                       range->end,
+                                                       built_.sources.line_at(range->place)});
       }
     }
   }
 
-  void compare_outputs(std::vector<Contestant>& field, const Watch& watch) {
+  void compare_outputs(std::vector<Prepared>& all, const Watch& watch) {
     std::optional<ReferenceOutput> reference;
-    for (Contestant& one : field) {
+    for (Prepared& one : all) {
       launch_afresh(one, Step::time, watch);
       watch(one.index, Step::prepare, to_prepare);
       if (!reference) {
-        reference.emplace(one.entry.row.impl, one.staged, one.uses, stream_);
+        reference.emplace(one.candidate.row.impl, one.staged, one.uses, stream_);
         continue;
       }
       auto [was_compared, difference] = reference->compare(one.staged, one.uses);
-      one.inspection.was_compared = was_compared;
-      one.inspection.difference = std::move(difference);
+      one.candidate.inspection.was_compared = was_compared;
+      one.candidate.inspection.difference = std::move(difference);
     }
   }
 
   /// What one launch writes and another reads, itself included, is put back before each sample.
-  static std::vector<const Input*> spoiled_inputs(const std::vector<Contestant>& field) {
+  static std::vector<const Input*> spoiled_inputs(const std::vector<Prepared>& all) {
     std::map<void*, std::pair<const Input*, Use>> uses;
-    for (const Contestant& one : field) {
+    for (const Prepared& one : all) {
       for (std::size_t i = 0; i < one.staged.inputs.size(); ++i) {
         auto& [input, use] = uses[one.staged.inputs[i].data()];
         input = &one.staged.inputs[i];
@@ -178,9 +175,9 @@ class Runner {
     return spoiled;
   }
 
-  std::vector<Series> time(const std::vector<Contestant>& field, const Watch& watch) {
+  std::vector<Series> time(const std::vector<Prepared>& all, const Watch& watch) {
     std::vector<Launch> launches;
-    for (const Contestant& one : field) {
+    for (const Prepared& one : all) {
       one.staged.refill();
       launches.emplace_back([&] {
         watch(one.index, Step::time, request_.timeout + Seconds{1});
@@ -188,10 +185,10 @@ class Runner {
       });
     }
     SamplingPlan plan = default_plan(DeviceKind::cuda, request_.timing);
-    plan.restore = [&, spoiled = spoiled_inputs(field)] {
+    plan.restore = [&, spoiled = spoiled_inputs(all)] {
       for (const Input* input : spoiled) input->refill();
       if (spoiled.empty()) return;
-      for (const auto& fill : field.front().staged.symbol_fills) fill();
+      for (const auto& fill : all.front().staged.symbol_fills) fill();
     };
     return sampler_.race(launches, plan);
   }
@@ -208,7 +205,7 @@ class Runner {
 
 }  // namespace
 
-HeatRunner open_runner(std::unique_ptr<Device> gpu, const Build& built, const Request& request) {
+RaceRunner open_runner(std::unique_ptr<Device> gpu, const Build& built, const Request& request) {
   return std::bind_front(&Runner::run, std::make_shared<Runner>(std::move(gpu), built, request));
 }
 

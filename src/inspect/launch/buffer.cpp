@@ -8,7 +8,7 @@
 
 #include "headroom/error.hpp"
 #include "inspect/launch/element_type.hpp"
-#include "inspect/launch/written.hpp"
+#include "inspect/launch/user_text.hpp"
 #include "model/format.hpp"
 
 namespace headroom::inspect {

@@ -8,17 +8,11 @@
 
 #include "inspect/launch/compiler_flags.hpp"
 #include "inspect/launch/scanner.hpp"
+#include "inspect/source_text.hpp"
 #include "model/spelling.hpp"
 
 namespace headroom::inspect {
 namespace {
-
-std::string_view take_source_line(std::string_view& source) {
-  const std::string_view line = source.substr(0, source.find_first_of("\r\n"));
-  source.remove_prefix(line.size());
-  if (!source.empty()) source.remove_prefix(source.starts_with("\r\n") ? 2 : 1);
-  return line;
-}
 
 /// The code of a line, and what follows its "//".
 std::pair<std::string_view, std::optional<std::string_view>> cut_at_comment(std::string_view line) {
@@ -80,21 +74,21 @@ std::string take_shell_word(Scanner& scanner) {
   return word;
 }
 
-void take_flag(Scanner& scanner, const Written& comment, Directions& directions) {
-  const std::map<std::string, std::vector<Written>*> lists{{"--launch", &directions.launches},
-                                                           {"--set", &directions.sets},
-                                                           {"--symbol", &directions.symbols}};
-  const std::map<std::string, std::optional<Written>*> singles{{"--flops", &directions.flops},
-                                                               {"--bytes", &directions.bytes},
-                                                               {"--timing", &directions.timing},
-                                                               {"--timeout", &directions.timeout}};
+void take_flag(Scanner& scanner, const UserText& comment, Directives& directives) {
+  const std::map<std::string, std::vector<UserText>*> lists{{"--launch", &directives.launches},
+                                                            {"--set", &directives.sets},
+                                                            {"--symbol", &directives.symbols}};
+  const std::map<std::string, std::optional<UserText>*> singles{{"--flops", &directives.flops},
+                                                                {"--bytes", &directives.bytes},
+                                                                {"--timing", &directives.timing},
+                                                                {"--timeout", &directives.timeout}};
   const std::string_view rest = scanner.rest();
   const std::string name(rest.substr(0, rest.find_first_of("= \t")));
   if (lists.contains(name) || singles.contains(name)) {
     scanner.take(name);
     scanner.take("=");
-    const Written value{std::string(without_quotes(take_until_flag(scanner))),
-                        comment.origin + (name == "--launch" ? "" : ": " + name), comment.folder};
+    const UserText value{std::string(without_quotes(take_until_flag(scanner))),
+                         comment.origin + (name == "--launch" ? "" : ": " + name), comment.folder};
     if (value.text.empty()) throw InputError(name + " needs a value");
     if (lists.contains(name)) return lists.at(name)->push_back(value);
     if (*singles.at(name)) throw InputError(name + " is given twice; keep one");
@@ -112,28 +106,27 @@ void take_flag(Scanner& scanner, const Written& comment, Directions& directions)
                                  in_quotes(word), did_you_mean(name, own), joined(own, ", ")));
   }
   const std::string next = count == 2 ? take_shell_word(scanner) : "";
-  directions.compiler.push_back(commented_compiler_flag(word, next, comment.folder));
+  directives.compiler.push_back(commented_compiler_flag(word, next, comment.folder));
 }
 
-void follow_comment(const Written& comment, Directions& directions) {
+void follow_comment(const UserText& comment, Directives& directives) {
   Scanner scanner(comment.text);
   if (const std::string_view launch = take_until_flag(scanner); !launch.empty()) {
-    directions.launches.push_back({std::string(launch), comment.origin, comment.folder});
+    directives.launches.push_back({std::string(launch), comment.origin, comment.folder});
   }
-  while (!scanner.at_end()) take_flag(scanner, comment, directions);
+  while (!scanner.at_end()) take_flag(scanner, comment, directives);
 }
 
 }  // namespace
 
-Directions read_comments(std::string_view source, const std::string& path) {
-  if (source.starts_with("\xEF\xBB\xBF")) source.remove_prefix(3);
+Directives read_comments(std::string_view source, const std::string& path) {
   const std::string folder = std::filesystem::path(path).parent_path();
-  Directions directions;
+  Directives directives;
   for (std::size_t number = 1; !source.empty(); ++number) {
     const auto first = after_tag(cut_at_comment(take_source_line(source)).second.value_or(""));
     if (!first) continue;
-    Written comment{std::string(trimmed(cut_at_comment(*first).first)),
-                    fmt::format("{}:{}", path, number), folder};
+    UserText comment{std::string(trimmed(cut_at_comment(*first).first)),
+                     fmt::format("{}:{}", path, number), folder};
     // An open bracket carries a launch line on into the comments below.
     for (int depth = open_brackets(comment.text); depth > 0; ++number) {
       std::string_view ahead = source;
@@ -145,9 +138,9 @@ Directions read_comments(std::string_view source, const std::string& path) {
       depth += open_brackets(more);
       source = ahead;
     }
-    comment.read([&](std::string_view) { follow_comment(comment, directions); });
+    comment.read([&](std::string_view) { follow_comment(comment, directives); });
   }
-  return directions;
+  return directives;
 }
 
 }  // namespace headroom::inspect

@@ -7,7 +7,7 @@
 
 #include "headroom/error.hpp"
 #include "inspect/launch/element_type.hpp"
-#include "inspect/launch/written.hpp"
+#include "inspect/launch/user_text.hpp"
 #include "model/spelling.hpp"
 
 namespace headroom::inspect {

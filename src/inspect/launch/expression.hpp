@@ -20,7 +20,7 @@ struct FileConstant {
   Scalar value{};
 };
 
-/// What a name stands for in one heat. The first two are variables of `--set`.
+/// What a name stands for in one race. The first two are variables of `--set`.
 using Binding = std::variant<Scalar, ElementType, FileConstant>;
 using Bindings = std::map<std::string, Binding, std::less<>>;
 

@@ -3,11 +3,12 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
-#include "headroom/names.hpp"
+#include "headroom/units.hpp"
 
 // A launch line with its expressions worked out.
 namespace headroom::inspect {
@@ -94,7 +95,11 @@ struct KernelLaunch {
   std::int64_t shared_bytes = 0;
   std::vector<Argument> arguments{};
   std::vector<SymbolFill> symbols{};
-  std::string setting{};  ///< "T=float n=1024": no two heats have the same.
+  std::string setting{};         ///< "T=float n=1024": no two races have the same.
+  std::optional<Flops> flops{};  ///< From `--flops`, which may use the variables.
+  std::optional<Bytes> bytes{};
+
+  std::string instance() const { return name + template_arguments; }
 };
 
 }  // namespace headroom::inspect

@@ -10,29 +10,29 @@
 #include "inspect/launch/compiler_flags.hpp"
 #include "inspect/launch/launch_line.hpp"
 #include "inspect/launch/variables.hpp"
+#include "inspect/source_text.hpp"
 #include "model/format.hpp"
 #include "model/named.hpp"
 #include "model/parse.hpp"
 #include "model/quantity_text.hpp"
 #include "model/spelling.hpp"
-#include "record/files.hpp"
 
 namespace headroom::inspect {
 namespace {
 
 constexpr std::size_t max_launches = 100'000;
 
-Directions typed_directions(const KernelFlags& flags) {
+Directives typed_directives(const KernelFlags& flags) {
   const auto all = [](const std::vector<std::string>& texts, const char* flag) {
-    std::vector<Written> values;
+    std::vector<UserText> values;
     values.reserve(texts.size());
     for (const std::string& text : texts) values.push_back({text, flag});
     return values;
   };
   const auto one = [](const std::optional<std::string>& text, const char* flag) {
-    return text ? std::optional(Written{*text, flag}) : std::nullopt;
+    return text ? std::optional(UserText{*text, flag}) : std::nullopt;
   };
-  Directions typed{all(flags.launches, "--launch"), all(flags.sets, "--set"),
+  Directives typed{all(flags.launches, "--launch"), all(flags.sets, "--set"),
                    all(flags.symbols, "--symbol"),  one(flags.flops, "--flops"),
                    one(flags.bytes, "--bytes"),     one(flags.timing, "--timing"),
                    one(flags.timeout, "--timeout"), typed_compiler_flags(flags.compiler)};
@@ -42,9 +42,9 @@ Directions typed_directions(const KernelFlags& flags) {
   return typed;
 }
 
-Directions commented_directions(const std::string& path) {
+Directives commented_directives(const std::string& path) {
   if (path == "-") throw InputError("a kernel cannot come from standard input; save it as a file");
-  const std::string source = read_file(path);
+  const std::string source = read_source(path);
   if (source.find('\0') != std::string::npos) {
     throw InputError(
         fmt::format("'{}' is binary or UTF-16; give a .cu or .ptx file in UTF-8", path));
@@ -61,16 +61,16 @@ bool flags_compete(std::string_view a, std::string_view b) {
 }
 
 /// All but the variables.
-Directions overridden(Directions file, const Directions& typed) {
+Directives overridden(Directives file, const Directives& typed) {
   if (!typed.launches.empty()) file.launches = typed.launches;
-  for (const Written& symbol : typed.symbols) {
-    std::erase_if(file.symbols, [&](const Written& other) {
+  for (const UserText& symbol : typed.symbols) {
+    std::erase_if(file.symbols, [&](const UserText& other) {
       return Scanner(other.text).take_name() == Scanner(symbol.text).take_name();
     });
     file.symbols.push_back(symbol);
   }
   for (const auto single :
-       {&Directions::flops, &Directions::bytes, &Directions::timing, &Directions::timeout}) {
+       {&Directives::flops, &Directives::bytes, &Directives::timing, &Directives::timeout}) {
     if (typed.*single) file.*single = typed.*single;
   }
   for (const std::string& flag : typed.compiler) {
@@ -81,16 +81,16 @@ Directions overridden(Directions file, const Directions& typed) {
 }
 
 /// The names that the launches need, directly or through a variable.
-std::set<std::string> names_used(const Directions& directions,
+std::set<std::string> names_used(const Directives& directives,
                                  const std::vector<Variable>& variables) {
   std::vector<std::string> waiting;
-  const auto add = [&](const Written& written) {
+  const auto add = [&](const UserText& written) {
     for (std::string& name : names_in(written.text)) waiting.push_back(std::move(name));
   };
-  std::ranges::for_each(directions.launches, add);
-  std::ranges::for_each(directions.symbols, add);
-  add(directions.flops.value_or(Written{}));
-  add(directions.bytes.value_or(Written{}));
+  std::ranges::for_each(directives.launches, add);
+  std::ranges::for_each(directives.symbols, add);
+  add(directives.flops.value_or(UserText{}));
+  add(directives.bytes.value_or(UserText{}));
   std::set<std::string> used;
   while (!waiting.empty()) {
     const auto [name, is_new] = used.insert(waiting.back());
@@ -110,8 +110,8 @@ void require_used(const std::vector<Variable>& variables, const std::set<std::st
 }
 
 /// The file's variables that only its replaced lines used are dropped.
-std::vector<Variable> variables_in_use(const Directions& file, const Directions& typed,
-                                       const Directions& merged) {
+std::vector<Variable> variables_in_use(const Directives& file, const Directives& typed,
+                                       const Directives& merged) {
   const std::vector<Variable> of_file = parse_variables(file.sets);
   const std::vector<Variable> of_typed = parse_variables(typed.sets);
   std::vector<Variable> variables = of_file;
@@ -143,16 +143,17 @@ Amount parse_amount(std::string_view text, const Bindings& bindings,
   throw InputError(fmt::format("{} is {}; it must be 0 or more", in_quotes(text), amount));
 }
 
-Heat heat_of(const Directions& directions, const Setting& setting, const std::string& context) {
+PlannedRace race_of(const Directives& directives, const Setting& setting,
+                    const std::string& context) {
   const Bindings& bindings = setting.bindings;
-  const auto amount = [&](const std::optional<Written>& written, auto parse_with_unit) {
+  const auto amount = [&](const std::optional<UserText>& written, auto parse_with_unit) {
     const auto parse = [&](std::string_view text) {
       return parse_amount(text, bindings, parse_with_unit);
     };
     return written ? std::optional(written->read(parse, context)) : std::nullopt;
   };
-  Heat heat;
-  for (const Written& line : directions.launches) {
+  PlannedRace race;
+  for (const UserText& line : directives.launches) {
     KernelLaunch launch = line.read(
         [&](std::string_view text) { return parse_launch_line(text, bindings, line.folder); },
         context);
@@ -162,30 +163,32 @@ Heat heat_of(const Directions& directions, const Setting& setting, const std::st
       const auto* value = std::get_if<Scalar>(&bindings.at(name));
       if (value != nullptr && !value->is_real()) launch.variables[name] = value->integer;
     }
-    for (const Written& symbol : directions.symbols) {
+    for (const UserText& symbol : directives.symbols) {
       launch.symbols.push_back(symbol.read(
           [&](std::string_view text) { return parse_symbol(text, bindings, symbol.folder); },
           context));
     }
-    heat.push_back({std::move(launch), amount(directions.flops, parse_flops),
-                    amount(directions.bytes, parse_bytes)});
+    launch.flops = amount(directives.flops, parse_flops);
+    launch.bytes = amount(directives.bytes, parse_bytes);
+    race.push_back(std::move(launch));
   }
-  return heat;
+  return race;
 }
 
-std::vector<Heat> heats_of(const Directions& directions, const std::vector<Setting>& settings) {
-  if (settings.size() * directions.launches.size() > max_launches) {
+std::vector<PlannedRace> races_of(const Directives& directives,
+                                  const std::vector<Setting>& settings) {
+  if (settings.size() * directives.launches.size() > max_launches) {
     throw InputError(
         fmt::format("the launch lines and --set make more than {} launches; give fewer",
                     with_commas(max_launches)));
   }
-  std::vector<Heat> heats;
-  heats.reserve(settings.size());
+  std::vector<PlannedRace> races;
+  races.reserve(settings.size());
   for (const Setting& setting : settings) {
-    heats.push_back(
-        heat_of(directions, setting, settings.size() > 1 ? ", with " + setting.text() : ""));
+    races.push_back(
+        race_of(directives, setting, settings.size() > 1 ? ", with " + setting.text() : ""));
   }
-  return heats;
+  return races;
 }
 
 Seconds parse_timeout(std::string_view text) {
@@ -196,11 +199,29 @@ Seconds parse_timeout(std::string_view text) {
 
 }  // namespace
 
+std::vector<std::string> Request::files() const {
+  std::vector<std::string> paths{path};
+  const auto add = [&](const Buffer* buffer) {
+    if (buffer != nullptr && !buffer->contents.path.empty()) paths.push_back(buffer->contents.path);
+  };
+  if (races.empty()) return paths;
+  for (const KernelLaunch& launch : races.front()) {
+    for (const SymbolFill& symbol : launch.symbols) add(&symbol.buffer);
+    for (const Argument& argument : launch.arguments) {
+      add(std::get_if<Buffer>(&argument.value));
+      const auto* members = std::get_if<std::vector<Member>>(&argument.value);
+      if (members == nullptr) continue;
+      for (const Member& member : *members) add(std::get_if<Buffer>(&member.value));
+    }
+  }
+  return paths;
+}
+
 Request read_request(const std::string& path, const KernelFlags& command_line,
                      const ConstantFinder& find_constants) {
-  const Directions typed = typed_directions(command_line);
-  const Directions file = commented_directions(path);
-  const Directions merged = overridden(file, typed);
+  const Directives typed = typed_directives(command_line);
+  const Directives file = commented_directives(path);
+  const Directives merged = overridden(file, typed);
 
   Request request{.path = path, .compiler_flags = merged.compiler};
   if (merged.timing) request.timing = merged.timing->read(parse_name<Timing>);
@@ -212,13 +233,13 @@ Request read_request(const std::string& path, const KernelFlags& command_line,
   }
   const std::vector<Variable> variables = variables_in_use(file, typed, merged);
   try {
-    request.heats = heats_of(merged, settings_of(variables, {}));
+    request.races = races_of(merged, settings_of(variables, {}));
   } catch (const UnknownName&) {
     if (!find_constants) throw;
     std::set<std::string> names = names_used(merged, variables);
     std::erase_if(names, is_reserved);
     for (const Variable& variable : variables) names.erase(variable.name);
-    request.heats = heats_of(merged, settings_of(variables, find_constants(request, names)));
+    request.races = races_of(merged, settings_of(variables, find_constants(request, names)));
   }
   return request;
 }

@@ -24,25 +24,21 @@ struct KernelFlags {
   std::vector<std::string> compiler{};  ///< For nvcc, one word each.
 };
 
-/// One row of the run.
-struct PlannedLaunch {
-  KernelLaunch launch{};
-  std::optional<Flops> flops{};  ///< From `--flops`, which may use the variables.
-  std::optional<Bytes> bytes{};
-};
-
 /// The launch lines under one choice of the variables, which race each other.
-using Heat = std::vector<PlannedLaunch>;
+using PlannedRace = std::vector<KernelLaunch>;
 
 struct Request {
   std::string path{};
-  std::vector<Heat> heats{};  ///< None if there is no launch line.
+  std::vector<PlannedRace> races{};  ///< None if there is no launch line.
   Timing timing = Timing::cold;
   Seconds timeout{10};  ///< For one launch.
   std::vector<std::string> compiler_flags{};
+
+  /// The source, and every file that a buffer is filled from.
+  std::vector<std::string> files() const;
 };
 
-/// Those of `names` that are constants of the request's file. The request has no heats yet.
+/// Those of `names` that are constants of the request's file. The request has no races yet.
 using ConstantFinder = std::function<Bindings(const Request&, const std::set<std::string>& names)>;
 
 /// Joins the file's comments to the command line's flags, which win. `find_constants` is called

@@ -20,7 +20,7 @@ std::string_view take_assignment(Scanner& scanner) {
   return name;
 }
 
-void append_variables(const Written& set, std::vector<Variable>& variables) {
+void append_variables(const UserText& set, std::vector<Variable>& variables) {
   Scanner scanner(set.text);
   do {
     const std::string name(take_assignment(scanner));
@@ -85,7 +85,7 @@ void append_range(std::string_view text, const Bindings& bindings, std::vector<B
   const std::int64_t step = parts.size() == 3 ? whole(stride.substr(multiplies ? 1 : 0))
                                               : std::max<std::int64_t>(first, 1);
   require(multiplies ? step > 1 && first > 0 : step > 0, "has a step that never advances");
-  for (std::int64_t value = first; value <= last && values.size() <= max_heats;) {
+  for (std::int64_t value = first; value <= last && values.size() <= max_races;) {
     values.emplace_back(integer_scalar(value));
     if (multiplies ? __builtin_mul_overflow(value, step, &value)
                    : __builtin_add_overflow(value, step, &value)) {
@@ -94,7 +94,7 @@ void append_range(std::string_view text, const Bindings& bindings, std::vector<B
   }
 }
 
-/// It stops soon after `max_heats` values.
+/// It stops soon after `max_races` values.
 std::vector<Binding> values_of(std::string_view text, const Bindings& bindings) {
   std::vector<Binding> values;
   for (const std::string_view item :
@@ -136,9 +136,9 @@ std::string Setting::text() const {
   return joined(parts, " ");
 }
 
-std::vector<Variable> parse_variables(const std::vector<Written>& sets) {
+std::vector<Variable> parse_variables(const std::vector<UserText>& sets) {
   std::vector<Variable> variables;
-  for (const Written& set : sets) {
+  for (const UserText& set : sets) {
     set.read([&](std::string_view) { append_variables(set, variables); });
   }
   return variables;
@@ -152,11 +152,11 @@ std::vector<Setting> settings_of(std::vector<Variable> variables, const Bindings
     for (const Setting& setting : settings) {
       const auto values = variable.values.read(
           [&](std::string_view text) { return values_of(text, setting.bindings); });
-      if (longer.size() + values.size() > max_heats) {
+      if (longer.size() + values.size() > max_races) {
         throw InputError(
             fmt::format("{}: the variables make more than {} combinations; give "
                         "fewer values, or a larger step",
-                        variable.values.origin, with_commas(max_heats)));
+                        variable.values.origin, with_commas(max_races)));
       }
       std::set<std::string> seen;
       for (const Binding& value : values) {

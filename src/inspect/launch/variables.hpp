@@ -5,21 +5,21 @@
 #include <vector>
 
 #include "inspect/launch/expression.hpp"
-#include "inspect/launch/written.hpp"
+#include "inspect/launch/user_text.hpp"
 
 // The variables of `--set`. Each function throws an InputError that names the place.
 namespace headroom::inspect {
 
 inline constexpr std::size_t max_variables = 100;
-inline constexpr std::size_t max_heats = 10'000;
+inline constexpr std::size_t max_races = 10'000;
 
 struct Variable {
   std::string name{};
-  Written values{};  ///< "1024,2048:8192:x2".
+  UserText values{};  ///< "1024,2048:8192:x2".
 };
 
 /// Each of `sets` holds one or more NAME=VALUES, and no name comes twice.
-std::vector<Variable> parse_variables(const std::vector<Written>& sets);
+std::vector<Variable> parse_variables(const std::vector<UserText>& sets);
 
 /// One value of each variable.
 struct Setting {

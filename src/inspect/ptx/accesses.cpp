@@ -155,9 +155,9 @@ Access as_made_in(Space space, Access access) {
   return access;
 }
 
-std::vector<std::optional<Access>> accesses_in(std::span<const Instruction> stretch,
+std::vector<std::optional<Access>> accesses_in(std::span<const Instruction> basic_block,
                                                const Alignments& alignments) {
-  std::vector<std::optional<Access>> accesses(stretch.size());
+  std::vector<std::optional<Access>> accesses(basic_block.size());
   std::map<std::string_view, std::size_t> set_at;
   // Accesses may be joined while their base keeps its value, and nothing goes the other way.
   std::map<std::tuple<std::string_view, std::size_t, std::size_t, int>,
@@ -165,8 +165,8 @@ std::vector<std::optional<Access>> accesses_in(std::span<const Instruction> stre
       groups;
   std::size_t turns = 0;
   Direction direction = Direction::load;
-  for (std::size_t i = 0; i < stretch.size(); ++i) {
-    const auto& access = accesses[i] = access_of(stretch[i]);
+  for (std::size_t i = 0; i < basic_block.size(); ++i) {
+    const auto& access = accesses[i] = access_of(basic_block[i]);
     if (access && (access->space == Space::shared || access->space == Space::generic)) {
       if (std::exchange(direction, access->direction) != access->direction) ++turns;
       if (access->may_widen) {
@@ -174,7 +174,7 @@ std::vector<std::optional<Access>> accesses_in(std::span<const Instruction> stre
                                                                                    &accesses[i]);
       }
     }
-    for (const std::string_view result : stretch[i].results()) set_at[result] = i + 1;
+    for (const std::string_view result : basic_block[i].results()) set_at[result] = i + 1;
   }
   for (auto& [key, group] : groups) widen(std::move(group), alignments);
   return accesses;

@@ -45,9 +45,9 @@ bool loops_in(Space space, const Access& access);
 /// Absent for an instruction that touches no memory, or whose addresses cannot be followed.
 std::optional<Access> access_of(const Instruction& instruction);
 
-/// The access of each instruction of a stretch without branches, as the assembler will make them:
+/// The access of each instruction of a basic block, as the assembler will make them:
 /// it joins neighbouring words of shared memory into one wider access, which the first stands for.
-std::vector<std::optional<Access>> accesses_in(std::span<const Instruction> stretch,
+std::vector<std::optional<Access>> accesses_in(std::span<const Instruction> basic_block,
                                                const Alignments& alignments);
 
 /// The m, n and k of a tensor instruction.

@@ -126,14 +126,10 @@ double latency_of(const Effort& effort) {
 
 }  // namespace
 
-Effort& Effort::operator+=(const Effort& other) {
-  for (const auto member :
-       {&Effort::instructions, &Effort::essential, &Effort::tensor_flops, &Effort::barriers,
-        &Effort::shuffles, &Effort::fp32_flops, &Effort::fp64_flops, &Effort::fp16_flops,
-        &Effort::integer_ops, &Effort::special_ops, &Effort::fp64_conversions}) {
-    this->*member += other.*member;
+void add_effort(Effort& total, const Effort& effort, double warps, double lanes) {
+  for (const auto& [member, count, is_for_each_lane] : effort_amounts) {
+    total.*member += effort.*member * (is_for_each_lane ? lanes : warps);
   }
-  return *this;
 }
 
 std::optional<MathUnit> tensor_unit_of(const Instruction& instruction) {
@@ -198,7 +194,7 @@ std::map<std::string_view, int> reads_in(const Function& function) {
   return reads;
 }
 
-std::vector<std::optional<Effort>> efforts_in(std::span<const Instruction> stretch,
+std::vector<std::optional<Effort>> efforts_in(std::span<const Instruction> basic_block,
                                               const std::map<std::string_view, int>& reads) {
   // With a mode of rounding, an instruction must be kept as it is.
   const auto is_plain = [](const Instruction& instruction, std::string_view names) {
@@ -207,14 +203,14 @@ std::vector<std::optional<Effort>> efforts_in(std::span<const Instruction> stret
   };
   std::map<std::string_view, int> added;
   std::map<std::string_view, int> moved;
-  for (const Instruction& instruction : stretch) {
+  for (const Instruction& instruction : basic_block) {
     for (const std::string_view source : instruction.sources()) {
       if (is_plain(instruction, " add sub ")) ++added[source];
       if (is_among(instruction.name(), " st shfl atom red ")) ++moved[source];
     }
   }
   std::vector<std::optional<Effort>> efforts;
-  for (const Instruction& instruction : stretch) {
+  for (const Instruction& instruction : basic_block) {
     auto& effort = efforts.emplace_back(effort_of(instruction));
     const std::string_view result = instruction.operand(0);
     if (is_plain(instruction, " mul ") && added[result] > 0 && added[result] == reads.at(result)) {
@@ -228,10 +224,10 @@ std::vector<std::optional<Effort>> efforts_in(std::span<const Instruction> stret
   return efforts;
 }
 
-Chain longest_chain(std::span<const Instruction> stretch) {
+Chain longest_chain(std::span<const Instruction> basic_block) {
   Chain longest;
   std::map<std::string_view, double> ready;
-  for (const Instruction& instruction : stretch) {
+  for (const Instruction& instruction : basic_block) {
     double start = 0;
     for (const std::string_view source : instruction.sources())
       start = std::max(start, ready[source]);

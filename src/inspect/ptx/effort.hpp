@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "headroom/device.hpp"
 #include "inspect/ptx/module.hpp"
+#include "record/counts.hpp"
 
 namespace headroom::inspect::ptx {
 
@@ -26,9 +26,30 @@ struct Effort {
   double special_ops = 0;
   double fp64_conversions = 0;
 
-  Effort& operator+=(const Effort& other);
   bool has_flops() const { return fp32_flops + fp64_flops + fp16_flops > 0; }
 };
+
+struct EffortAmount {
+  double Effort::* member;
+  Count count;
+  bool is_for_each_lane;
+};
+
+inline constexpr EffortAmount effort_amounts[] = {
+    {&Effort::instructions, Count::warp_instructions, false},
+    {&Effort::essential, Count::essential_instructions, false},
+    {&Effort::tensor_flops, Count::tensor_flops, false},
+    {&Effort::barriers, Count::barriers, false},
+    {&Effort::shuffles, Count::shuffles, false},
+    {&Effort::fp32_flops, Count::fp32_flops, true},
+    {&Effort::fp64_flops, Count::fp64_flops, true},
+    {&Effort::fp16_flops, Count::fp16_flops, true},
+    {&Effort::integer_ops, Count::integer_ops, true},
+    {&Effort::special_ops, Count::special_ops, true},
+    {&Effort::fp64_conversions, Count::fp64_conversions, true}};
+
+/// Adds `effort`, as done by so many warps and lanes.
+void add_effort(Effort& total, const Effort& effort, double warps = 1, double lanes = 1);
 
 /// Absent for an instruction whose work is unknown.
 std::optional<Effort> effort_of(const Instruction& instruction);
@@ -36,8 +57,8 @@ std::optional<Effort> effort_of(const Instruction& instruction);
 /// How often each register of a function is read.
 std::map<std::string_view, int> reads_in(const Function& function);
 
-/// The same for each instruction of a stretch, given what uses its result there.
-std::vector<std::optional<Effort>> efforts_in(std::span<const Instruction> stretch,
+/// The same for each instruction of a basic block, given what uses its result there.
+std::vector<std::optional<Effort>> efforts_in(std::span<const Instruction> basic_block,
                                               const std::map<std::string_view, int>& reads);
 
 /// Absent unless it is a matrix product.
@@ -49,6 +70,6 @@ struct Chain {
   Place end{};
 };
 
-Chain longest_chain(std::span<const Instruction> stretch);
+Chain longest_chain(std::span<const Instruction> basic_block);
 
 }  // namespace headroom::inspect::ptx

@@ -24,17 +24,17 @@ struct Edit {
 };
 
 /// Lanes can leave at a branch, and gather at a barrier.
-bool ends_stretch(const Instruction& instruction) {
+bool ends_basic_block(const Instruction& instruction) {
   const std::string_view name = instruction.name();
   return name == "bra" || name == "brx" || name == "ret" || name == "exit" || name == "bar" ||
          name == "barrier";
 }
 
-bool can_be_predicated(std::span<const Instruction> code, const Stretch& stretch) {
+bool can_be_predicated(std::span<const Instruction> code, const BasicBlock& basic_block) {
   constexpr double longest = 7;
   double instructions = 0;
-  for (const auto& [place, effort] : stretch.efforts) instructions += effort.instructions;
-  return !code.front().follows_label && !ends_stretch(code.back()) && instructions <= longest;
+  for (const auto& [place, effort] : basic_block.efforts) instructions += effort.instructions;
+  return !code.front().follows_label && !ends_basic_block(code.back()) && instructions <= longest;
 }
 
 /// The kernel's own limits on registers would leave the probes no room, and the probes must not
@@ -81,12 +81,13 @@ class Instrumenter {
     std::span<const Instruction> rest = function.instructions;
     while (!rest.empty()) {
       std::size_t length = 1;
-      while (length < rest.size() && !rest[length].follows_label && !ends_stretch(rest[length - 1]))
+      while (length < rest.size() && !rest[length].follows_label &&
+             !ends_basic_block(rest[length - 1]))
         ++length;
       const auto code = rest.first(length);
-      add_stretch(function, code, accesses_in(code, alignments), efforts_in(code, reads), marks,
-                  probed);
-      Stretch& added = probed.stretches.back();
+      add_basic_block(function, code, accesses_in(code, alignments), efforts_in(code, reads), marks,
+                      probed);
+      BasicBlock& added = probed.basic_blocks.back();
       if (can_be_predicated(code, added)) added.predicated_on = branching;
       const bool may_skip = code.back().name() == "bra" && !code.back().guard.empty();
       branching = may_skip ? std::optional(added.counter) : std::nullopt;
@@ -110,43 +111,43 @@ class Instrumenter {
  private:
   unsigned take_counters(unsigned count) { return std::exchange(counters_, counters_ + count); }
 
-  Stretch count_at(const Instruction& instruction, std::string_view guard) {
-    Stretch stretch{.counter = take_counters(stretch_counters)};
-    edits_[instruction.offset].text += stretch_text(stretch.counter, guard);
-    return stretch;
+  BasicBlock count_at(const Instruction& instruction, std::string_view guard) {
+    BasicBlock basic_block{.counter = take_counters(basic_block_counters)};
+    edits_[instruction.offset].text += basic_block_text(basic_block.counter, guard);
+    return basic_block;
   }
 
-  void add_stretch(const Function& function, std::span<const Instruction> code,
-                   const std::vector<std::optional<Access>>& accesses,
-                   const std::vector<std::optional<Effort>>& efforts, Marks& marks,
-                   Probed& probed) {
-    Stretch stretch = count_at(code.front(), {});
-    stretch.chain = longest_chain(code);
+  void add_basic_block(const Function& function, std::span<const Instruction> code,
+                       const std::vector<std::optional<Access>>& accesses,
+                       const std::vector<std::optional<Effort>>& efforts, Marks& marks,
+                       Probed& probed) {
+    BasicBlock basic_block = count_at(code.front(), {});
+    basic_block.chain = longest_chain(code);
 
     for (std::size_t i = 0; i < code.size(); ++i) {
       const Instruction& instruction = code[i];
       const auto& effort = efforts[i];
       if (!effort) {
-        stretch.uncounted.emplace_back(instruction.place, instruction.spelling());
+        basic_block.uncounted.emplace_back(instruction.place, instruction.spelling());
       } else if (effort->has_flops() && !instruction.guard.empty()) {
-        probed.stretches.push_back(count_at(instruction, instruction.guard));
-        probed.stretches.back().efforts[instruction.place] = *effort;
+        probed.basic_blocks.push_back(count_at(instruction, instruction.guard));
+        probed.basic_blocks.back().efforts[instruction.place] = *effort;
       } else if (accesses[i] || !access_of(instruction)) {  // Or it was joined to another.
-        stretch.efforts[instruction.place] += *effort;
+        add_effort(basic_block.efforts[instruction.place], *effort);
       }
       // The probes need more registers than a producer warp is left with.
       if (instruction.name() == "setmaxnreg")
         edits_[instruction.offset].length = instruction.length;
-      if (accesses[i]) add_probes(function, instruction, *accesses[i], stretch, marks, probed);
+      if (accesses[i]) add_probes(function, instruction, *accesses[i], basic_block, marks, probed);
     }
-    probed.stretches.push_back(std::move(stretch));
+    probed.basic_blocks.push_back(std::move(basic_block));
   }
 
   void add_probes(const Function& function, const Instruction& instruction, const Access& access,
-                  Stretch& stretch, Marks& marks, Probed& probed) {
+                  BasicBlock& basic_block, Marks& marks, Probed& probed) {
     const std::vector<Space> spaces = spaces_of(function, access);
     if (spaces.empty() && access.space == Space::generic) {
-      stretch.uncounted.emplace_back(instruction.place, instruction.spelling());
+      basic_block.uncounted.emplace_back(instruction.place, instruction.spelling());
     }
     for (const Space space : spaces) {
       const Access made = as_made_in(space, access);
@@ -160,8 +161,9 @@ class Instrumenter {
                              (access.is_joined ? joined_flag : 0U);
       for (int round = 0; 32 * round < pieces; ++round) {
         const unsigned site = take_counters(site_counters);
-        probed.sites.push_back({site, stretch.counter, instruction.place, space, access.direction,
-                                made.tile.has_value(), mark, loops_in(space, made)});
+        probed.sites.push_back({site, basic_block.counter, instruction.place, space,
+                                access.direction, made.tile.has_value(), mark,
+                                loops_in(space, made)});
         edits_[instruction.offset].text += probe_text(function, made, instruction.guard,
                                                       {space, site, flags, round, has_clusters_});
       }
@@ -199,7 +201,7 @@ Instrumented instrument(const Module& module, const std::map<std::string, int>& 
     Probed& probed = result.kernels[name] = instrumenter.add(kernel, marks);
     for (const Function* function : module.reached_from(kernel)) {
       if (function == &kernel) continue;
-      std::ranges::copy(helpers.at(function).stretches, std::back_inserter(probed.stretches));
+      std::ranges::copy(helpers.at(function).basic_blocks, std::back_inserter(probed.basic_blocks));
       std::ranges::copy(helpers.at(function).sites, std::back_inserter(probed.sites));
     }
   }

@@ -10,10 +10,10 @@
 namespace headroom::inspect::ptx {
 
 /// Code that a warp enters at its top and leaves at its end.
-struct Stretch {
-  unsigned counter = 0;  ///< The first of its StretchCounters.
-  /// The stretch before, if this one is so short that the assembler predicates it. Its idle lanes
-  /// then count as active, as they do in Nsight Compute.
+struct BasicBlock {
+  unsigned counter = 0;  ///< The first of its BasicBlockCounters.
+  /// The basic block before, if this one is so short that the assembler predicates it. Its idle
+  /// lanes then count as active, as they do in Nsight Compute.
   std::optional<unsigned> predicated_on{};
   std::map<Place, Effort> efforts{};
   Chain chain{};
@@ -22,8 +22,8 @@ struct Stretch {
 
 /// One probe.
 struct Site {
-  unsigned counter = 0;  ///< The first of its SiteCounters, and its name in a Fault.
-  unsigned stretch = 0;  ///< The `counter` of the stretch that it lies in.
+  unsigned counter = 0;      ///< The first of its SiteCounters, and its name in a Fault.
+  unsigned basic_block = 0;  ///< The `counter` of the basic block that it lies in.
   Place place{};
   Space space = Space::global;
   Direction direction = Direction::load;
@@ -33,7 +33,7 @@ struct Site {
 };
 
 struct Probed {
-  std::vector<Stretch> stretches{};
+  std::vector<BasicBlock> basic_blocks{};
   std::vector<Site> sites{};
 };
 

@@ -85,9 +85,6 @@ struct Module {
   std::vector<const Function*> reached_from(const Function& kernel) const;
 };
 
-/// For PTX and C++ alike. Line ends stay, so that line numbers hold.
-void blank_comments(std::string& text);
-
 /// It does not judge the text, which is the assembler's job. Where there is no line information,
 /// places are the lines of the text itself, as file 0.
 Module parse_module(std::string text);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "inspect/ptx/module.hpp"
+#include "inspect/source_text.hpp"
 #include "model/text.hpp"
 
 namespace headroom::inspect::ptx {
@@ -253,22 +254,7 @@ class Parser {
 
 }  // namespace
 
-void blank_comments(std::string& text) {
-  for (std::size_t i = 0; i + 1 < text.size(); ++i) {
-    if (text[i] == '"') {
-      i = std::min(text.find_first_of("\"\n", i + 1), text.size());
-    } else if (text[i] == '/' && (text[i + 1] == '/' || text[i + 1] == '*')) {
-      const std::string_view closer = text[i + 1] == '/' ? "\n" : "*/";
-      const std::size_t close = text.find(closer, i + 2);
-      const std::size_t end = close == nowhere ? text.size() : close + closer.size();
-      for (; i < end; ++i) text[i] = text[i] == '\n' ? '\n' : ' ';
-      --i;
-    }
-  }
-}
-
 Module parse_module(std::string text) {
-  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
   blank_comments(text);
   Module module{.text = std::make_shared<const std::string>(std::move(text))};
   Parser(module).parse();

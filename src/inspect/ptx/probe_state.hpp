@@ -12,8 +12,8 @@ inline constexpr unsigned sector_bytes = 32;
 inline constexpr unsigned counter_copies = 64;
 inline constexpr unsigned atomic_buckets = 1U << 16;
 
-/// The counters of a stretch of code without branches.
-enum StretchCounter : unsigned { warps_counter, lanes_counter, stretch_counters };
+/// The counters of a basic block.
+enum BasicBlockCounter : unsigned { warps_counter, lanes_counter, basic_block_counters };
 
 /// The counters of one memory access in the code, over the sampled blocks.
 enum SiteCounter : unsigned {

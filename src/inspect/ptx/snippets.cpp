@@ -84,7 +84,7 @@ std::string prologue_text() {
       offsetof(ProbeState, counters_per_copy));
 }
 
-std::string stretch_text(unsigned counter, std::string_view guard) {
+std::string basic_block_text(unsigned counter, std::string_view guard) {
   return fmt::format(
       "{{ .reg .pred %hr_on; .reg .b32 %hr_warp, %hr_a; .reg .b64 %hr_lanes; "
       "activemask.b32 %hr_warp; {}cvt.u64.u32 %hr_lanes, %hr_a; "

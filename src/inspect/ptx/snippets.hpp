@@ -11,8 +11,8 @@ namespace headroom::inspect::ptx {
 /// For the top of each function: finds this SM's counters.
 std::string prologue_text();
 
-/// Adds a warp, and those of its lanes for which `guard` holds, to a stretch's counters.
-std::string stretch_text(unsigned counter, std::string_view guard);
+/// Adds a warp, and those of its lanes for which `guard` holds, to a basic block's counters.
+std::string basic_block_text(unsigned counter, std::string_view guard);
 
 struct ProbeCall {
   Space space = Space::global;  ///< Of a generic access: the lanes that it is about.

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <set>
 
-#include "record/counts.hpp"
-
 namespace headroom::inspect::ptx {
 namespace {
 
@@ -29,19 +27,6 @@ struct Sums {
 
 void put(Counts& counts, Count name, double amount) {
   if (amount > 0) counts[std::string(name_of(name))] += amount;
-}
-
-Effort done(Effort effort, double warps, double lanes) {
-  for (const auto member : {&Effort::instructions, &Effort::essential, &Effort::tensor_flops,
-                            &Effort::barriers, &Effort::shuffles}) {
-    effort.*member *= warps;
-  }
-  for (const auto member :
-       {&Effort::fp32_flops, &Effort::fp64_flops, &Effort::fp16_flops, &Effort::integer_ops,
-        &Effort::special_ops, &Effort::fp64_conversions}) {
-    effort.*member *= lanes;
-  }
-  return effort;
 }
 
 void put_traffic(Counts& counts, Sums& sums) {
@@ -92,20 +77,9 @@ void put_sums(Counts& counts, Sums& sums) {
   const Effort& effort = sums.effort;
   if (effort.instructions > 0)
     put(counts, active_lanes, sums.lane_instructions / effort.instructions);
-  for (const auto& [name, amount] : {std::pair{warp_instructions, effort.instructions},
-                                     {essential_instructions, effort.essential},
-                                     {chain_cycles, sums.chain_cycles},
-                                     {fp32_flops, effort.fp32_flops},
-                                     {fp64_flops, effort.fp64_flops},
-                                     {fp16_flops, effort.fp16_flops},
-                                     {tensor_flops, effort.tensor_flops},
-                                     {integer_ops, effort.integer_ops},
-                                     {special_ops, effort.special_ops},
-                                     {fp64_conversions, effort.fp64_conversions},
-                                     {barriers, effort.barriers},
-                                     {shuffles, effort.shuffles}}) {
-    put(counts, name, amount);
-  }
+  for (const EffortAmount& amount : effort_amounts)
+    put(counts, amount.count, effort.*amount.member);
+  put(counts, chain_cycles, sums.chain_cycles);
   put_traffic(counts, sums);
 }
 
@@ -113,31 +87,31 @@ class Adder {
  public:
   explicit Adder(const Readings& readings) : readings_(readings) {}
 
-  void add(const Stretch& stretch) {
-    const double warps = counter(stretch.counter + warps_counter);
-    const double lanes = counter(stretch.counter + lanes_counter);
-    const unsigned issued = stretch.predicated_on.value_or(stretch.counter);
+  void add(const BasicBlock& basic_block) {
+    const double warps = counter(basic_block.counter + warps_counter);
+    const double lanes = counter(basic_block.counter + lanes_counter);
+    const unsigned issued = basic_block.predicated_on.value_or(basic_block.counter);
     const double issued_lanes =
         counter(issued + lanes_counter) / std::max(1.0, counter(issued + warps_counter));
-    for (const auto& [place, effort] : stretch.efforts) {
+    for (const auto& [place, effort] : basic_block.efforts) {
       code += effort.instructions;
       if (warps == 0) continue;
       code_run += effort.instructions;
       for (Sums* sums : {&total, &lines[place]}) {
-        sums->effort += done(effort, warps, lanes);
+        add_effort(sums->effort, effort, warps, lanes);
         sums->lane_instructions += effort.instructions * warps * issued_lanes;
       }
     }
-    if (warps * stretch.chain.cycles == 0) return;
-    for (Sums* sums : {&total, &lines[stretch.chain.end]}) {
-      sums->chain_cycles += warps * stretch.chain.cycles;
+    if (warps * basic_block.chain.cycles == 0) return;
+    for (Sums* sums : {&total, &lines[basic_block.chain.end]}) {
+      sums->chain_cycles += warps * basic_block.chain.cycles;
     }
   }
 
   void add(const Site& site) {
     const double calls = counter(site.counter + calls_counter);
     if (calls == 0) return;
-    const double scale = counter(site.stretch + warps_counter) / calls;
+    const double scale = counter(site.basic_block + warps_counter) / calls;
     const auto scaled = [&](SiteCounter which) { return scale * counter(site.counter + which); };
     for (Sums* sums : {&total, &lines[site.place]}) {
       Traffic& traffic = sums->traffic[{
@@ -224,10 +198,10 @@ void add_readings(Tally& tally, const Probed& probed, const Readings& readings,
                   const Compiled& compiled) {
   Adder adder(readings);
   std::set<std::pair<Place, std::string>> uncounted;
-  for (const Stretch& stretch : probed.stretches) {
-    adder.add(stretch);
-    if (readings.counters.at(stretch.counter + warps_counter) > 0) {
-      uncounted.insert(stretch.uncounted.begin(), stretch.uncounted.end());
+  for (const BasicBlock& basic_block : probed.basic_blocks) {
+    adder.add(basic_block);
+    if (readings.counters.at(basic_block.counter + warps_counter) > 0) {
+      uncounted.insert(basic_block.uncounted.begin(), basic_block.uncounted.end());
     }
   }
   for (const Site& site : probed.sites) {

@@ -60,8 +60,12 @@ std::string limit_fact(const Result& row) {
 }
 
 std::string launch_fact(const Result& row, const Spec& spec) {
-  if (!row.launch) return "";
   const Resources cells = resources_of(row);
+  if (!row.launch) {
+    return cells.occupancy.empty()
+               ? ""
+               : "occupancy up to " + cells.occupancy + ", in the block that it requires";
+  }
   const auto things = [](double count, const char* noun) {
     return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : "s");
   };

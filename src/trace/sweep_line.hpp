@@ -33,10 +33,10 @@ struct RowTimes {
 
 /// Walks through one GPU's work in order of time, and divides that time among the rows and the
 /// kinds of idleness. Its memory does not grow with the number of intervals.
-class Sweep {
+class SweepLine {
  public:
   /// Streams and processes report out of order, so `window` intervals wait to be sorted.
-  explicit Sweep(std::size_t window = std::size_t{1} << 19) : window_(window) {}
+  explicit SweepLine(std::size_t window = std::size_t{1} << 19) : window_(window) {}
 
   void add(const Interval& interval);
 

@@ -1,4 +1,4 @@
-#include "trace/sweep.hpp"
+#include "trace/sweep_line.hpp"
 
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
@@ -19,8 +19,8 @@ Interval at(std::uint64_t start, std::uint64_t length, std::uint32_t row,
   return {start * ms, (start + length) * ms, row, kind};
 }
 
-TEST(Sweep, SharesOverlappedTime) {
-  Sweep sweep;
+TEST(SweepLine, SharesOverlappedTime) {
+  SweepLine sweep;
   sweep.add(at(14, 4, 1));
   sweep.add(at(10, 6, 0));
   const Timeline timeline = sweep.finish(0, 20 * ms);
@@ -30,8 +30,8 @@ TEST(Sweep, SharesOverlappedTime) {
   EXPECT_EQ(sweep.rows()[1].elapsed, 3 * ms);
 }
 
-TEST(Sweep, SetsStartUpLoadingAndExitApartFromIdleness) {
-  Sweep sweep;
+TEST(SweepLine, SetsStartUpLoadingAndExitApartFromIdleness) {
+  SweepLine sweep;
   sweep.add(at(100, 1, 0, first_launch));  // Small kernels fill the inputs.
   sweep.add(at(201, 1, 0));
   sweep.add(at(232, 50, 1, first_launch));
@@ -48,23 +48,23 @@ TEST(Sweep, SetsStartUpLoadingAndExitApartFromIdleness) {
   EXPECT_EQ(sweep.rows()[1].waits, 5 * ms);
 }
 
-TEST(Sweep, ALoopOfSmallKernelsIsWorkEvenBeforeALargeOne) {
-  Sweep sweep;
+TEST(SweepLine, ALoopOfSmallKernelsIsWorkEvenBeforeALargeOne) {
+  SweepLine sweep;
   for (std::uint64_t i = 0; i < 10'000; ++i) sweep.add(at(10 + 10 * i, 1, 0));
   sweep.add(at(100'001, 1'000'000, 1));
   EXPECT_THAT(sweep.finish(0, 1'100'001 * ms).idle, lasts(9 * 9999));
 }
 
-TEST(Sweep, CountsWhatComesTooLate) {
-  Sweep sweep(1);
+TEST(SweepLine, CountsWhatComesTooLate) {
+  SweepLine sweep(1);
   for (const std::uint64_t start : {20, 30, 40, 10}) sweep.add(at(start, 1, 0));
   EXPECT_THAT(sweep.finish(0, 50 * ms).busy, lasts(3));
   EXPECT_EQ(sweep.late(), 1U);
 }
 
-RC_GTEST_PROP(Sweep, AgreesWithACountOfEachMillisecond, ()) {
+RC_GTEST_PROP(SweepLine, AgreesWithACountOfEachMillisecond, ()) {
   constexpr std::uint64_t span = 400;
-  Sweep sweep;
+  SweepLine sweep;
   std::vector<int> running(span);
   for (int count = *rc::gen::inRange(1, 40); count > 0; --count) {
     const auto start = *rc::gen::resize(100, rc::gen::inRange<std::uint64_t>(1, span - 20));

@@ -1,4 +1,4 @@
-#include "trace/sweep.hpp"
+#include "trace/sweep_line.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -19,14 +19,14 @@ double between(std::uint64_t earlier, std::uint64_t later) {
 
 }  // namespace
 
-void Sweep::add(const Interval& interval) {
+void SweepLine::add(const Interval& interval) {
   unsorted_.push(interval);
   if (unsorted_.size() <= window_) return;
   begin(unsorted_.top());
   unsorted_.pop();
 }
 
-void Sweep::run_until(std::uint64_t time) {
+void SweepLine::run_until(std::uint64_t time) {
   while (!running_.empty()) {
     const Running next = running_.top();
     const std::uint64_t stop = std::min(next.end, time);
@@ -42,13 +42,13 @@ void Sweep::run_until(std::uint64_t time) {
   }
 }
 
-void Sweep::count_as_idle(const Wait& wait) {
+void SweepLine::count_as_idle(const Wait& wait) {
   idle_ += wait.length;
   rows_[wait.row].waits += wait.length;
   longest_wait_ = std::max(longest_wait_, wait.length);
 }
 
-void Sweep::account_for_gap(const Interval& next, double length) {
+void SweepLine::account_for_gap(const Interval& next, double length) {
   const bool is_first = next.kind == Interval::Kind::first_launch;
   // A new kernel's set-up includes the waits between the uploads that came just before it.
   while (is_first && !latest_waits_.empty() && latest_waits_.back().end > last_kernel_start_) {
@@ -72,7 +72,7 @@ void Sweep::account_for_gap(const Interval& next, double length) {
   latest_waits_.pop_front();
 }
 
-void Sweep::begin(const Interval& interval) {
+void SweepLine::begin(const Interval& interval) {
   run_until(interval.start);
   if (interval.kind == Interval::Kind::loading) {
     was_loading_ |= running_.empty() && interval.start >= now_;
@@ -94,7 +94,7 @@ void Sweep::begin(const Interval& interval) {
   row.last_end = std::max(row.last_end, interval.end);
 }
 
-std::pair<std::uint64_t, std::uint64_t> Sweep::span_of_main_kernels() const {
+std::pair<std::uint64_t, std::uint64_t> SweepLine::span_of_main_kernels() const {
   std::vector<RowTimes> kernels = rows_;
   std::erase_if(kernels, [](const RowTimes& row) { return row.launches == 0; });
   if (kernels.empty()) return {first_, now_};
@@ -113,7 +113,7 @@ std::pair<std::uint64_t, std::uint64_t> Sweep::span_of_main_kernels() const {
   return span;
 }
 
-Timeline Sweep::finish(std::uint64_t began, std::uint64_t ended) {
+Timeline SweepLine::finish(std::uint64_t began, std::uint64_t ended) {
   for (; !unsorted_.empty(); unsorted_.pop()) begin(unsorted_.top());
   run_until(std::numeric_limits<std::uint64_t>::max());
 

@@ -17,7 +17,7 @@ struct UnknownName : InputError {
 };
 
 /// A launch line or a flag's value, and where the user wrote it.
-struct Written {
+struct UserText {
   std::string text{};
   std::string origin{};  ///< "my.cu:3", "--launch", "my.cu:4: --set".
   std::string folder{};  ///< Where its relative paths start; empty for the working directory.
@@ -36,14 +36,14 @@ struct Written {
 };
 
 /// What the command line says, or the file's comments.
-struct Directions {
-  std::vector<Written> launches{};
-  std::vector<Written> sets{};
-  std::vector<Written> symbols{};
-  std::optional<Written> flops{};
-  std::optional<Written> bytes{};
-  std::optional<Written> timing{};
-  std::optional<Written> timeout{};
+struct Directives {
+  std::vector<UserText> launches{};
+  std::vector<UserText> sets{};
+  std::vector<UserText> symbols{};
+  std::optional<UserText> flops{};
+  std::optional<UserText> bytes{};
+  std::optional<UserText> timing{};
+  std::optional<UserText> timeout{};
   std::vector<std::string> compiler{};
 };
 
