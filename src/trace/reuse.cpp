@@ -1,35 +1,32 @@
 #include "trace/reuse.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 namespace headroom::trace {
 
-Reuse ReuseTracker::add_gemm(std::size_t process, const GemmMatrices& matrices) {
-  const auto is = [&](const Used& used, const MatrixBytes& matrix) {
-    return used.matrix.address == matrix.address && used.process == process;
-  };
-  const auto is_own = [&](const Used& used) {
-    return is(used, matrices[0]) || is(used, matrices[1]) || is(used, matrices[2]);
-  };
+void ReuseTracker::add_gemm(std::size_t process, const GemmMatrices& matrices) {
+  for (const auto& [address, bytes] : matrices)
+    last_uses_[{process, address}] = {++uses_, bytes, so_far_};
+  if (last_uses_.size() <= most_remembered) return;
+  std::erase_if(last_uses_, [&](const auto& known) {
+    return uses_ - known.second.number > most_remembered / 2;
+  });
+}
+
+Reuse ReuseTracker::since_last_use(std::size_t process, const GemmMatrices& matrices) const {
   const MatrixBytes largest = std::ranges::max(matrices, {}, &MatrixBytes::bytes);
+  const auto found = last_uses_.find({process, largest.address});
+  // An allocator may have given the address to a much smaller matrix meanwhile.
+  const bool is_known = found != last_uses_.end() && 2 * found->second.bytes >= largest.bytes;
+  const Use last = is_known ? found->second : Use{};
 
-  Reuse reuse = so_far_;
-  for (const Used& used : std::views::reverse(recent_)) {
-    // An allocator may have given the address to a much smaller matrix meanwhile.
-    if (is(used, largest) && 2 * used.matrix.bytes >= largest.bytes) {
-      reuse = {reuse.between - used.so_far.between,
-               reuse.other_kernels - used.so_far.other_kernels};
-      break;
-    }
-    if (!is_own(used)) reuse.between += Bytes{used.matrix.bytes};
-  }
-
-  std::erase_if(recent_, is_own);
-  if (recent_.size() > most_remembered) recent_.erase(recent_.begin(), recent_.begin() + 3);
-  for (const MatrixBytes& matrix : matrices) {
-    const bool is_repeat = !recent_.empty() && is(recent_.back(), matrix);  // As in A A'.
-    if (!is_repeat) recent_.push_back({process, matrix, so_far_});
+  Reuse reuse{so_far_.between - last.so_far.between,
+              so_far_.other_kernels - last.so_far.other_kernels};
+  for (const auto& [place, use] : last_uses_) {
+    if (use.number <= last.number) continue;
+    const bool is_own = place.first == process &&
+                        std::ranges::count(matrices, place.second, &MatrixBytes::address) > 0;
+    if (!is_own) reuse.between += Bytes{use.bytes};
   }
   return reuse;
 }

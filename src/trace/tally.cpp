@@ -22,6 +22,10 @@ int size_class_of(std::uint64_t bytes) { return (static_cast<int>(std::bit_width
 /// A copy on the GPU both reads and writes its memory.
 int passes_of(Activity transfer) { return transfer == Activity::copy ? 2 : 1; }
 
+bool has_known_matrices(const KernelFacts& kernel) {
+  return kernel.gemm && std::ranges::count(kernel.gemm->matrices, 0U, &MatrixBytes::address) == 0;
+}
+
 /// The lower one, since a first call has no earlier use and is given all that ran before it.
 Reuse median_of(std::vector<Reuse> calls) {
   const auto middle = calls.begin() + (std::ssize(calls) - 1) / 2;
@@ -63,23 +67,25 @@ std::uint32_t Tally::row_of(Key key, const std::string* symbol) {
   return row->second;
 }
 
-std::optional<Reuse> Tally::follow_data(const Span& span, const KernelFacts& kernel) {
+void Tally::follow_data(const Span& span, const KernelFacts& kernel) {
   if (span.activity != Activity::kernel) {
     reuse_.add_transfer(Bytes{static_cast<double>(span.bytes)} * passes_of(span.activity));
-  } else if (!kernel.gemm || !std::ranges::all_of(kernel.gemm->matrices, &MatrixBytes::address)) {
+  } else if (!has_known_matrices(kernel)) {
     reuse_.add_other_kernel(from_nanoseconds(static_cast<double>(span.end - span.start)));
   } else if (!span.continues_call) {
-    return reuse_.add_gemm(kernel.process, kernel.gemm->matrices);
+    reuse_.add_gemm(kernel.process, kernel.gemm->matrices);
   }
-  return std::nullopt;
 }
 
 // Reservoir sampling: each call is as likely to be kept as any other.
-void Tally::sample(Sums& sums, const Call& call) {
-  if (sums.samples.size() < most_samples) return sums.samples.push_back(call);
-  if (const std::size_t place = random_() % sums.calls; place < most_samples) {
-    sums.samples[place] = call;
-  }
+void Tally::sample(Sums& sums, Seconds time, const KernelFacts& kernel) {
+  const bool has_room = sums.samples.size() < most_samples;
+  const std::size_t place = has_room ? sums.samples.size() : random_() % sums.calls;
+  if (place >= most_samples) return;
+  Call& call = has_room ? sums.samples.emplace_back() : sums.samples[place];
+  call = {time};
+  if (has_known_matrices(kernel))
+    call.reuse = reuse_.since_last_use(kernel.process, kernel.gemm->matrices);
 }
 
 void Tally::add(const Span& span, const KernelFacts& kernel) {
@@ -106,12 +112,12 @@ void Tally::add(const Span& span, const KernelFacts& kernel) {
     sums.longest = span;
     sums.longest_symbol = symbol;
   }
-  const std::optional<Reuse> reuse = follow_data(span, kernel);
   if (!span.continues_call) {
     ++sums.calls;
     sums.graph_calls += span.in_graph ? 1 : 0;
-    sample(sums, {from_nanoseconds(static_cast<double>(length)), reuse});
+    sample(sums, from_nanoseconds(static_cast<double>(length)), kernel);
   }
+  follow_data(span, kernel);
 
   using Kind = Interval::Kind;
   const Kind launch = kernel.is_first_launch ? Kind::first_launch : Kind::kernel;

@@ -65,8 +65,8 @@ class Tally {
   };
 
   std::uint32_t row_of(Key key, const std::string* symbol);
-  std::optional<Reuse> follow_data(const Span& span, const KernelFacts& kernel);
-  void sample(Sums& sums, const Call& call);
+  void follow_data(const Span& span, const KernelFacts& kernel);
+  void sample(Sums& sums, Seconds time, const KernelFacts& kernel);
   Result result_of(const Key& key, std::uint32_t row) const;
 
   std::map<Key, std::uint32_t> rows_;

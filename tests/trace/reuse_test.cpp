@@ -22,8 +22,9 @@ RC_GTEST_PROP(ReuseDistance, IsTheDistinctBytesSinceTheLastUse, ()) {
   for (std::size_t call = 0; call < order.size(); ++call) {
     std::set<std::uint64_t> others;
     for (std::size_t i = call; i-- > 0 && order[i] != order[call];) others.insert(order[i]);
-    RC_ASSERT(tracker.add_gemm(0, layer(order[call])).between.value ==
+    RC_ASSERT(tracker.since_last_use(0, layer(order[call])).between.value ==
               weight_bytes * static_cast<double>(others.size()));
+    tracker.add_gemm(0, layer(order[call]));
   }
 }
 
@@ -34,7 +35,7 @@ TEST(ReuseDistance, HasTheTransfersAndOtherKernelsSinceTheLastUse) {
   tracker.add_gemm(0, layer(0));
   tracker.add_transfer(Bytes{500});
   tracker.add_other_kernel(Seconds{0.25});
-  const Reuse reuse = tracker.add_gemm(0, layer(0));
+  const Reuse reuse = tracker.since_last_use(0, layer(0));
   EXPECT_EQ(reuse.between, Bytes{500});
   EXPECT_EQ(reuse.other_kernels, Seconds{0.25});
 }
@@ -43,15 +44,15 @@ TEST(ReuseDistance, AnotherProcessHasOtherDataAtTheSameAddress) {
   ReuseTracker tracker;
   tracker.add_gemm(0, layer(0));
   tracker.add_gemm(1, layer(0));
-  EXPECT_GT(tracker.add_gemm(0, layer(0)).between.value, weight_bytes);
+  EXPECT_GT(tracker.since_last_use(0, layer(0)).between.value, weight_bytes);
 }
 
 TEST(ReuseDistance, IsBoundedByWhatIsRemembered) {
   ReuseTracker tracker;
   for (std::uint64_t i = 0; i < 2 * ReuseTracker::most_remembered; ++i)
     tracker.add_gemm(0, layer(i));
-  EXPECT_NEAR(tracker.add_gemm(0, layer(0)).between.value / weight_bytes,
-              ReuseTracker::most_remembered, 5);
+  EXPECT_THAT(tracker.since_last_use(0, layer(0)).between.value / weight_bytes,
+              testing::AllOf(testing::Gt(2000), testing::Le(ReuseTracker::most_remembered)));
 }
 
 }  // namespace
