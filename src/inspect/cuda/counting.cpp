@@ -30,11 +30,6 @@ std::vector<T> fetched(const cuda::Array& array, cudaStream_t stream) {
   return values;
 }
 
-void upload(void* target, const void* source, std::size_t bytes, cudaStream_t stream) {
-  check_cuda(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, stream),
-             "set up the probes");
-}
-
 /// Working out patterns is slow, so a long kernel has it done in a random share of its blocks.
 unsigned sample_mask(const LaunchShape& shape, Seconds time) {
   constexpr Seconds affordable{10e-3};
@@ -131,8 +126,8 @@ Counted count_launch(const Build& built, const Candidate& candidate, const Image
       .sample_mask = sample_mask(*candidate.row.launch, time),
       .tracks_reach = std::ranges::any_of(staged.inputs, &Input::has_default_integers) ? 1U : 0U,
       .has_faulted = 0};
-  upload(table.data(), regions.data(), regions.size() * sizeof(ptx::Region), stream);
-  upload(copy.module().variable("headroom_state").value().data, &state, sizeof state, stream);
+  copy_bytes(table.data(), regions.data(), regions.size() * sizeof(ptx::Region), stream);
+  copy_bytes(copy.module().variable("headroom_state").value().data, &state, sizeof state, stream);
 
   staged.refill();
   try {

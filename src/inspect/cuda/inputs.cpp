@@ -22,10 +22,7 @@ constexpr std::int64_t guard_bytes = 256 << 10;
 
 std::function<void()> copier(void* target, const cuda::Array& source, std::size_t bytes,
                              cudaStream_t stream) {
-  return [=] {
-    check_cuda(cudaMemcpyAsync(target, source.data(), bytes, cudaMemcpyDefault, stream),
-               "fill a buffer");
-  };
+  return [=] { copy_bytes(target, source.data(), bytes, stream); };
 }
 
 bool is_like(const Buffer& a, const Buffer& b) {
@@ -63,6 +60,10 @@ cuda::Array allocate(std::int64_t bytes, const std::string& what) {
   }
 }
 
+void copy_bytes(void* target, const void* source, std::size_t bytes, cudaStream_t stream) {
+  check_cuda(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, stream), "copy a buffer");
+}
+
 Image::Image(const std::string& cubin, const ptx::Module& source, cudaStream_t stream)
     : module_(cubin) {
   for (const ptx::Variable& variable : source.variables) {
@@ -73,8 +74,7 @@ Image::Image(const std::string& cubin, const ptx::Module& source, cudaStream_t s
     by_name_[name] = *bytes;
     if (variable.space != "global") continue;
     const cuda::Array first = allocate(static_cast<std::int64_t>(bytes->size), name);
-    check_cuda(cudaMemcpyAsync(first.data(), bytes->data, bytes->size, cudaMemcpyDefault, stream),
-               "copy a variable");
+    copy_bytes(first.data(), bytes->data, bytes->size, stream);
     variables_.push_back({.given = {"the bytes of " + name,
                                     reinterpret_cast<std::uint64_t>(bytes->data), first.count()},
                           .refill = copier(bytes->data, first, bytes->size, stream)});
@@ -122,9 +122,7 @@ const Inputs::Held& Inputs::hold(const Buffer& buffer, std::size_t ordinal,
     std::string bytes = read_file(buffer.contents.path);
     bytes.resize(static_cast<std::size_t>(buffer.bytes()));
     const cuda::Array first = allocate(buffer.bytes(), name);
-    check_cuda(
-        cudaMemcpyAsync(first.data(), bytes.data(), bytes.size(), cudaMemcpyDefault, stream_),
-        "upload a file");
+    copy_bytes(first.data(), bytes.data(), bytes.size(), stream_);
     check_cuda(cudaStreamSynchronize(stream_), "upload a file");
     refill = copier(memory.data(), first, bytes.size(), stream_);
   }

@@ -14,6 +14,9 @@ namespace headroom::inspect {
 /// Throws InputError, which says that `what` does not fit.
 cuda::Array allocate(std::int64_t bytes, const std::string& what);
 
+/// Queues a copy, from and to any kind of memory.
+void copy_bytes(void* target, const void* source, std::size_t bytes, cudaStream_t stream);
+
 /// Memory that a kernel can touch, and the way back to what it first held.
 struct Input {
   NamedMemory given{};

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "inspect/cuda/numbers.hpp"
-#include "kernels/cuda_error.hpp"
 
 namespace headroom::inspect {
 namespace {
@@ -40,9 +39,7 @@ ReferenceOutput::ReferenceOutput(std::string impl, const Staged& staged,
     : impl_(std::move(impl)), stream_(stream) {
   for (const Input* output : written_buffers(staged, uses)) {
     const cuda::Array copy = allocate(output->given.bytes, "a copy of " + output->given.name);
-    kernels::check_cuda(
-        cudaMemcpyAsync(copy.data(), output->data(), copy.bytes(), cudaMemcpyDefault, stream),
-        "copy an output");
+    copy_bytes(copy.data(), output->data(), copy.bytes(), stream);
     kept_.push_back({output->use->buffer, copy});
   }
 }
