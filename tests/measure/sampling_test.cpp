@@ -177,7 +177,7 @@ TEST_F(Sampling, AJobVerifiesTheFastestVariantsBeforeTimingThem) {
   EXPECT_EQ(rows[2].verified, std::nullopt);
 }
 
-TEST_F(Sampling, AFilterKeepsTheYardstickOnlyBesideAWantedContender) {
+TEST_F(Sampling, AFilterKeepsTheYardstickOnlyBesideAWantedCandidate) {
   offer_race();
   job.impls = {impl::cublas};
   const auto rows = run_job(sampler, job).rows;

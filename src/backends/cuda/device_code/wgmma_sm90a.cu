@@ -32,7 +32,7 @@ using HalfSums = std::uint32_t[32];
 #define HEADROOM_WORDS_16(i) \
   HEADROOM_WORDS_4(i), HEADROOM_WORDS_4((i) + 4), HEADROOM_WORDS_4((i) + 8), HEADROOM_WORDS_4((i) + 12)
 #define HEADROOM_WORDS_32(i) HEADROOM_WORDS_16(i), HEADROOM_WORDS_16((i) + 16)
-// `flags` say to add to the sums and, for the types that have them, to negate and transpose nothing.
+// `flags` add to the sums and, in the types that have more, negate and transpose nothing.
 #define HEADROOM_PROBE(form, names, a_and_b, flags, ...)                                \
   asm volatile("wgmma.mma_async.sync.aligned.m64n128" form " {" names "}, " a_and_b ", " flags ";" \
                : __VA_ARGS__ : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b))
