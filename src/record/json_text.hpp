@@ -1,47 +1,39 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <iosfwd>
-#include <optional>
+#include <nlohmann/json_fwd.hpp>
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
-// JSON text in and out. nlohmann/json does the work, but its own tree of a long run would take ten
-// times the file's size, and its header is slow to compile.
+// JSON text in and out. The tree of a long file would take ten times its size, so a reader takes
+// the items of its long lists one at a time.
 namespace headroom {
+
+using Json = nlohmann::json;
 
 inline constexpr int max_json_depth = 32;
 
-struct JsonValue {
-  enum class Kind { null, boolean, number, string, list, object };
-
-  Kind kind = Kind::null;
-  bool truth = false;
-  double number = 0;
-  std::optional<std::int64_t> integer{};  ///< If it was written as one.
-  std::string text{};
-  std::string key{};  ///< Within its object.
-  std::vector<JsonValue> children{};
-
-  /// Null if the key is absent or holds `null`.
-  const JsonValue* find(std::string_view name) const;
+/// A list or an object, as far as it has been read.
+struct OpenJson {
+  std::string_view key{};  ///< Within the object around it.
+  Json* value = nullptr;
 };
 
-/// Sees each item of a list as it ends, after the values that enclose it: the document first, and
-/// each as far as it has been read. An item that it takes is not kept.
-using ItemTaker = std::function<bool(std::span<const JsonValue> enclosing, const JsonValue& item)>;
+/// Sees each list or object in a list as it ends, after the values that enclose it, the document
+/// first. An item that it takes is not kept.
+using ItemTaker = std::function<bool(std::span<const OpenJson> enclosing, const Json& item)>;
+
+/// Takes the items of the document's own list `key`.
+ItemTaker items_of(std::string_view key, std::function<void(const Json&)> on_item);
 
 /// Throws InputError for bad syntax and for nesting beyond `max_json_depth`.
-JsonValue parse_json(std::string_view text, const ItemTaker& take);
+Json parse_json(std::string_view text, const ItemTaker& take);
+Json parse_json(std::istream& in, const ItemTaker& take);
 
-/// The same, but it hands each item of the top-level list `streamed_key` to `on_item`.
-JsonValue parse_json(std::string_view text, std::string_view streamed_key,
-                     const std::function<void(const JsonValue&)>& on_item);
-JsonValue parse_json(std::istream& in, std::string_view streamed_key,
-                     const std::function<void(const JsonValue&)>& on_item);
+/// Null if `object` is no object, or the key is absent or holds `null`.
+const Json* member_of(const Json& object, std::string_view key);
 
 /// Appends `text` in quotes. Bytes that are not UTF-8 become U+FFFD.
 void append_json_string(std::string& out, std::string_view text);

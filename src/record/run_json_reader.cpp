@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <fstream>
+#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "headroom/error.hpp"
@@ -18,47 +19,36 @@
 namespace headroom {
 namespace {
 
-using Kind = JsonValue::Kind;
-
-std::string describe(const JsonValue& value) {
-  switch (value.kind) {
-    case Kind::boolean:
-      return value.truth ? "true" : "false";
-    case Kind::number:
-      return fmt::format("{}", value.number);
-    case Kind::string:
-      return in_quotes(value.text);
-    case Kind::list:
-      return fmt::format("a list of {}", value.children.size());
-    case Kind::object:
-      return "an object";
-    default:
-      return "null";
-  }
+std::string describe(const Json& value) {
+  if (value.is_string()) return in_quotes(value.get_ref<const std::string&>());
+  if (value.is_array()) return fmt::format("a list of {}", value.size());
+  if (value.is_number()) return fmt::format("{}", value.get<double>());
+  if (value.is_boolean()) return value.get<bool>() ? "true" : "false";
+  return value.is_object() ? "an object" : "null";
 }
 
 /// A value and the way to it, so that an error can say "results[3].shape[1]".
 class JsonReader {
  public:
-  explicit JsonReader(const JsonValue& value, const JsonReader* parent = nullptr,
-                      std::optional<std::size_t> index = std::nullopt)
-      : value_(value), parent_(parent), index_(index) {}
+  explicit JsonReader(const Json& value, const JsonReader* parent = nullptr,
+                      std::string_view key = {}, std::optional<std::size_t> index = std::nullopt)
+      : value_(value), parent_(parent), key_(key), index_(index) {}
 
   void field(std::string_view key, auto& target) const {
-    if (const JsonValue* member = value_.find(key)) JsonReader(*member, this).read(target);
+    if (const Json* member = member_of(value_, key)) JsonReader(*member, this, key).read(target);
   }
   void always(std::string_view key, auto& target) const { field(key, target); }
   void unless(std::string_view key, auto& target, const auto& /*usual*/) const {
     field(key, target);
   }
   void required(std::string_view key, auto& target) const {
-    if (value_.find(key) == nullptr) fail_to_have(key);
+    if (member_of(value_, key) == nullptr) fail_to_have(key);
     field(key, target);
   }
 
   template <class T>
   void merged(std::string_view key, std::shared_ptr<const T>& target) const {
-    if (value_.find(key) != nullptr) read(target);
+    if (member_of(value_, key) != nullptr) read(target);
   }
 
   void roofs(std::string_view key, std::string_view clocks_key, auto& peaks_or_ceilings) const {
@@ -76,7 +66,8 @@ class JsonReader {
   template <class T>
   void read(T& target) const {
     if constexpr (std::is_enum_v<T>) {
-      const auto named = from_name<T>(value_.text);
+      const auto named =
+          value_.is_string() ? from_name<T>(value_.get_ref<const std::string&>()) : std::nullopt;
       if (!named) fail("one of " + list_names<T>());
       target = *named;
     } else if constexpr (std::is_integral_v<T>) {
@@ -85,7 +76,7 @@ class JsonReader {
       if (!std::in_range<T>(integer)) fail("a smaller number");
       target = static_cast<T>(integer);
     } else {
-      expect(Kind::object, "an object");
+      expect(value_.is_object(), "an object");
       visit_fields(*this, target);
     }
   }
@@ -95,9 +86,9 @@ class JsonReader {
     double number = 0;
   };
 
-  void read(bool& truth) const { truth = expect(Kind::boolean, "true or false").truth; }
-  void read(double& number) const { number = expect(Kind::number, "a number").number; }
-  void read(std::string& text) const { text = expect(Kind::string, "a string").text; }
+  void read(bool& truth) const { truth = expect(value_.is_boolean(), "true or false").get<bool>(); }
+  void read(double& number) const { number = expect(value_.is_number(), "a number").get<double>(); }
+  void read(std::string& text) const { expect(value_.is_string(), "a string").get_to(text); }
   void read(Positive& positive) const { positive.number = number_above_zero(); }
   void read(Seconds& time) const { time.value = number_above_zero(); }
   void read(Hertz& clock) const { clock.value = number_above_zero(); }
@@ -122,52 +113,51 @@ class JsonReader {
 
   template <class T>
   void read(std::vector<T>& items) const {
-    items.resize(expect(Kind::list, "a list").children.size());
+    items.resize(expect(value_.is_array(), "a list").size());
     read_items(items);
   }
 
   void read(std::array<std::int64_t, 3>& items) const {
-    if (expect(Kind::list, "a list").children.size() != items.size()) fail("a list of 3");
+    if (expect(value_.is_array(), "a list").size() != items.size()) fail("a list of 3");
     read_items(items);
   }
 
   template <class T>
   void read(std::map<std::string, T>& named) const {
-    for (const JsonValue& member : expect(Kind::object, "an object").children) {
-      if (member.kind != Kind::null) JsonReader(member, this).read(named[member.key]);
+    for (const auto& [key, member] :
+         expect(value_.is_object(), "an object").get_ref<const Json::object_t&>()) {
+      if (!member.is_null()) JsonReader(member, this, key).read(named[key]);
     }
   }
 
   void read_items(auto& items) const {
     for (std::size_t i = 0; i < items.size(); ++i) {
-      JsonReader(value_.children[i], this, i).read(items[i]);
+      JsonReader(value_[i], this, {}, i).read(items[i]);
     }
   }
 
   double number_above_zero() const {
-    if (value_.kind != Kind::number || !(value_.number > 0)) fail("a number above 0");
-    return value_.number;
+    return expect(value_.is_number() && value_.get<double>() > 0, "a number above 0").get<double>();
   }
 
   // Other programs rewrite 4096 as 4096.0.
   std::int64_t whole_number(int least) const {
-    const double number = value_.number;
-    const bool whole = value_.integer || (std::trunc(number) == number && number < 0x1p63);
-    if (value_.kind != Kind::number || !whole || number < least) {
-      fail(fmt::format("a whole number, {} or more", least));
-    }
-    return value_.integer ? *value_.integer : static_cast<std::int64_t>(number);
+    const double number = value_.is_number() ? value_.get<double>() : -1;
+    const bool fits = value_.is_number_unsigned() ? value_.get<std::uint64_t>() <= INT64_MAX
+                                                  : std::trunc(number) == number && number < 0x1p63;
+    if (!fits || number < least) fail(fmt::format("a whole number, {} or more", least));
+    return value_.get<std::int64_t>();
   }
 
-  const JsonValue& expect(Kind kind, std::string_view wanted) const {
-    if (value_.kind != kind) fail(wanted);
+  const Json& expect(bool holds, std::string_view wanted) const {
+    if (!holds) fail(wanted);
     return value_;
   }
 
   std::string path() const {
     const std::string outer = parent_ == nullptr ? "" : parent_->path();
     if (index_) return fmt::format("{}[{}]", outer, *index_);
-    return outer.empty() ? value_.key : outer + "." + value_.key;
+    return fmt::format("{}{}{}", outer, outer.empty() ? "" : ".", key_);
   }
 
   [[noreturn]] void fail(std::string_view wanted) const {
@@ -178,13 +168,14 @@ class JsonReader {
     throw InputError(fmt::format("{} has no \"{}\"", path(), key));
   }
 
-  const JsonValue& value_;
+  const Json& value_;
   const JsonReader* parent_;
+  std::string_view key_;
   std::optional<std::size_t> index_;
 };
 
-void require_known_schema(const JsonValue& document) {
-  if (document.find("schema") == nullptr) {
+void require_known_schema(const Json& document) {
+  if (member_of(document, "schema") == nullptr) {
     throw InputError("this JSON has no \"schema\", so it is not a run that --json wrote");
   }
   std::int64_t schema = 0;
@@ -213,21 +204,22 @@ void drop_findings_of_lost_rows(Run& run) {
 }
 
 Run read_run(auto& source) {
-  const JsonValue list{.key = "results"};
-  const JsonReader list_reader(list);
+  const Json list;
+  const JsonReader list_reader(list, nullptr, "results");
   std::vector<Result> results;
   // Held back, because a newer schema explains a bad row, and its key may come after the rows.
   std::optional<std::string> bad_row;
-  const JsonValue document = parse_json(source, list.key, [&](const JsonValue& row) {
-    if (bad_row) return;
-    const JsonReader reader(row, &list_reader, results.size());
-    try {
-      reader.read(results.emplace_back());
-      if (row.find("origin") == nullptr) migrate_row(results.back());
-    } catch (const InputError& error) {
-      bad_row = error.what();
-    }
-  });
+  const Json document = parse_json(source, items_of("results", [&](const Json& row) {
+                                     if (bad_row) return;
+                                     const JsonReader reader(row, &list_reader, {}, results.size());
+                                     try {
+                                       reader.read(results.emplace_back());
+                                       if (member_of(row, "origin") == nullptr)
+                                         migrate_row(results.back());
+                                     } catch (const InputError& error) {
+                                       bad_row = error.what();
+                                     }
+                                   }));
   require_known_schema(document);
   if (bad_row) throw InputError(*bad_row);
 

@@ -306,8 +306,8 @@ TEST(Ncu, DetailsGiveTheClockAndTheCauses) {
   EXPECT_NEAR(run.devices.at(0).peaks.dram->value, 1500e9, 1);
   EXPECT_EQ(run.results[0].impl, "swap<4>");
   EXPECT_DOUBLE_EQ(run.results[0].clock->value, 1.1e9);
-  EXPECT_THAT(ids_of(run.results[0]), ElementsAre("bank-conflicts"));
-  EXPECT_THAT(messages_of(run.results[0]), HasSubstr("32.0 passes"));
+  EXPECT_THAT(ids_of(run.results[0]), ElementsAre("bank-conflicts", "wave-quantization"));
+  EXPECT_THAT(messages_of(run.results[0]), HasSubstr("32 passes"));
   EXPECT_THAT(ids_of(run.results[1]), ElementsAre("uncoalesced"));
   EXPECT_DOUBLE_EQ(*run.results[1].findings[0].max_speedup, 4);
 }

@@ -26,7 +26,7 @@ bool is_setting(std::string_view part) {
 }
 
 /// Counters name their sizes, so they outrank the arguments, whose order is anyone's guess.
-void read_problem(const JsonValue& benchmark, std::string_view name, Result& row) {
+void read_problem(const Json& benchmark, std::string_view name, Result& row) {
   NamedSizes sizes;
   std::vector<std::string> arguments;
   std::vector<std::string> label;
@@ -41,10 +41,10 @@ void read_problem(const JsonValue& benchmark, std::string_view name, Result& row
       label.emplace_back(part);
     }
   }
-  for (const JsonValue& counter : benchmark.children) {
-    if (!(counter.number >= 1) || contains(counter.key, "_time")) continue;
-    if (const auto slot = size_slot(counter.key))
-      sizes.set(*slot, fmt::format("{}", counter.number));
+  for (const auto& [key, counter] : benchmark.get_ref<const Json::object_t&>()) {
+    if (!counter.is_number() || !(counter.get<double>() >= 1) || contains(key, "_time")) continue;
+    if (const auto slot = size_slot(key))
+      sizes.set(*slot, fmt::format("{}", counter.get<double>()));
   }
   row.impl = joined(label, "/");
   row.problem = problem_named(row.impl);
@@ -52,7 +52,7 @@ void read_problem(const JsonValue& benchmark, std::string_view name, Result& row
   sizes.apply_to(row.problem);
 }
 
-void read_figures(const JsonValue& benchmark, std::string_view name, Reading& reading) {
+void read_figures(const Json& benchmark, std::string_view name, Reading& reading) {
   const std::string_view unit_text = text_at(benchmark, "time_unit");
   const auto unit = unit_named(unit_text.empty() ? "ns" : unit_text);
   const auto real = figure_at(benchmark, "real_time");
@@ -66,9 +66,9 @@ void read_figures(const JsonValue& benchmark, std::string_view name, Reading& re
     reading.bandwidth = {*rate * to_real};
   }
   if (reading.row.problem.op != Op::custom && !reading.row.problem.shape.empty()) return;
-  for (const JsonValue& counter : benchmark.children) {
-    const auto counted = counter.number > 0 ? unit_named(counter.key) : std::nullopt;
-    if (const auto rate = figure_at(benchmark, counter.key);
+  for (const auto& [key, counter] : benchmark.get_ref<const Json::object_t&>()) {
+    const auto counted = counter.is_number() ? unit_named(key) : std::nullopt;
+    if (const auto rate = figure_at(benchmark, key);
         counted && counted->dimension == Dimension::flop_rate && rate) {
       reading.flop_rate = {*rate * counted->scale * to_real};
       break;
@@ -94,7 +94,8 @@ class BenchmarkReader {
   explicit BenchmarkReader(Importer& importer)
       : importer_(importer), gpu_(importer.device_index({})) {}
 
-  void read(const JsonValue& benchmark) {
+  void read(const Json& benchmark) {
+    if (!benchmark.is_object()) throw InputError("it is not an object");
     std::string_view name = text_at(benchmark, "name");
     std::string_view statistic = text_at(benchmark, "aggregate_name");
     for (const std::string_view suffix : {"_mean", "_median", "_stddev", "_cv"}) {
@@ -155,13 +156,13 @@ class BenchmarkReader {
 bool read_google_benchmark_json(std::string_view json, Importer& importer) {
   if (!has_quoted(json, "benchmarks") || has_quoted(json, "schema")) return false;
   BenchmarkReader reader(importer);
-  const JsonValue document =
-      parse_json(with_nulls(json), "benchmarks", [&](const JsonValue& benchmark) {
-        importer.attempt(text_at(benchmark, "name"), [&] { reader.read(benchmark); });
-      });
+  const Json document =
+      parse_json(with_nulls(json), items_of("benchmarks", [&](const Json& benchmark) {
+                   importer.attempt(text_at(benchmark, "name"), [&] { reader.read(benchmark); });
+                 }));
   std::ranges::for_each(importer.run().results, take_median_of_samples);
   // Some harnesses add the GPU to the context.
-  if (const JsonValue* context = document.find("context")) {
+  if (const Json* context = member_of(document, "context")) {
     for (const std::string_view key : {"gpu", "gpu_name", "device", "device_name"}) {
       const std::string_view name = text_at(*context, key);
       if (!name.empty() && !number_in(name)) importer.run().devices.front().name = name;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <nlohmann/json.hpp>
 #include <optional>
 #include <span>
 #include <string>
@@ -17,30 +18,32 @@ inline bool has_quoted(std::string_view json, const std::string& word) {
   return find_in_long(json, '"' + word + '"') != std::string_view::npos;
 }
 
-inline std::string_view text_at(const JsonValue& object, std::string_view key) {
-  const JsonValue* value = object.find(key);
-  return value == nullptr ? std::string_view() : value->text;
+inline std::string_view text_at(const Json& object, std::string_view key) {
+  const Json* value = member_of(object, key);
+  if (value == nullptr || !value->is_string()) return {};
+  return value->get_ref<const std::string&>();
 }
 
-inline bool is_true_at(const JsonValue& object, std::string_view key) {
-  const JsonValue* value = object.find(key);
-  return value != nullptr && value->truth;
+inline bool is_true_at(const Json& object, std::string_view key) {
+  const Json* value = member_of(object, key);
+  return value != nullptr && value->is_boolean() && value->get<bool>();
 }
 
-inline std::span<const JsonValue> items_at(const JsonValue& object, std::string_view key) {
-  const JsonValue* value = object.find(key);
-  return value == nullptr ? std::span<const JsonValue>() : value->children;
+inline std::span<const Json> items_at(const Json& object, std::string_view key) {
+  const Json* value = member_of(object, key);
+  if (value == nullptr || !value->is_array()) return {};
+  return value->get_ref<const Json::array_t&>();
 }
 
 /// A number, or a string that holds one.
-inline std::optional<double> number_at(const JsonValue& object, std::string_view key) {
-  const JsonValue* value = object.find(key);
+inline std::optional<double> number_at(const Json& object, std::string_view key) {
+  const Json* value = member_of(object, key);
   if (value == nullptr) return std::nullopt;
-  return value->kind == JsonValue::Kind::number ? value->number : number_in(value->text);
+  return value->is_number() ? value->get<double>() : number_in(text_at(object, key));
 }
 
 /// The same, if it is above zero and no product of it can overflow.
-inline std::optional<double> figure_at(const JsonValue& object, std::string_view key) {
+inline std::optional<double> figure_at(const Json& object, std::string_view key) {
   const auto number = number_at(object, key);
   return number >= 1e-15 && number <= 1e30 ? number : std::nullopt;
 }

@@ -16,12 +16,12 @@ namespace headroom::importing {
 namespace {
 
 template <class Value>
-std::optional<Value> quantity_at(const JsonValue& object, std::string_view key) {
+std::optional<Value> quantity_at(const Json& object, std::string_view key) {
   const auto figure = figure_at(object, key);
   return figure ? std::optional(Value{*figure}) : std::nullopt;
 }
 
-void describe(const JsonValue& json, DeviceRecord& device) {
+void describe(const Json& json, DeviceRecord& device) {
   device.name = text_at(json, "name");
   Spec& spec = device.spec;
   if (const auto version = small_count(number_at(json, "sm_version"))) {
@@ -37,15 +37,15 @@ void describe(const JsonValue& json, DeviceRecord& device) {
   spec.l2 = quantity_at<Bytes>(json, "l2_cache_size");
 }
 
-std::optional<int> ordinal_at(const JsonValue& object, std::string_view key) {
+std::optional<int> ordinal_at(const Json& object, std::string_view key) {
   const auto id = number_at(object, key);
   return id == 0 ? 0 : small_count(id);
 }
 
-std::optional<double> summary(const JsonValue& state, std::string_view tag) {
-  for (const JsonValue& entry : items_at(state, "summaries")) {
+std::optional<double> summary(const Json& state, std::string_view tag) {
+  for (const Json& entry : items_at(state, "summaries")) {
     if (text_at(entry, "tag") != tag) continue;
-    for (const JsonValue& datum : items_at(entry, "data")) {
+    for (const Json& datum : items_at(entry, "data")) {
       if (text_at(datum, "name") == "value") return figure_at(datum, "value");
     }
   }
@@ -53,10 +53,10 @@ std::optional<double> summary(const JsonValue& state, std::string_view tag) {
 }
 
 /// Axes that are sizes go into the problem, and the others into the name.
-void read_axes(const JsonValue& state, std::string_view benchmark, Result& row) {
+void read_axes(const Json& state, std::string_view benchmark, Result& row) {
   row.impl = benchmark;
   NamedSizes sizes;
-  for (const JsonValue& axis : items_at(state, "axis_values")) {
+  for (const Json& axis : items_at(state, "axis_values")) {
     const std::string_view name = text_at(axis, "name");
     const auto number = figure_at(axis, "value");
     if (const auto slot = size_slot(name); slot && number) {
@@ -70,7 +70,7 @@ void read_axes(const JsonValue& state, std::string_view benchmark, Result& row) 
   if (row.problem.shape.empty()) row.problem.op = Op::custom;
 }
 
-void read_state(const JsonValue& state, std::string_view benchmark, Importer& importer) {
+void read_state(const Json& state, std::string_view benchmark, Importer& importer) {
   Reading reading;
   Result& row = reading.row;
   if (is_true_at(state, "is_skipped")) {
@@ -108,26 +108,26 @@ void read_state(const JsonValue& state, std::string_view benchmark, Importer& im
 
 bool read_nvbench_json(std::string_view json, Importer& importer) {
   if (!has_quoted(json, "benchmarks") || !has_quoted(json, "states")) return false;
-  const auto read = [&](const JsonValue& benchmark, const JsonValue& state) {
+  const auto read = [&](const Json& benchmark, const Json& state) {
     const std::string_view name = text_at(benchmark, "name");
     importer.attempt(std::string(name).append(" ").append(text_at(state, "name")),
                      [&] { read_state(state, name, importer); });
   };
   // States are nearly all of a file, so each is read and dropped, unless its benchmark's name is
   // still to come.
-  const JsonValue document =
-      parse_json(json, [&](std::span<const JsonValue> enclosing, const JsonValue& item) {
+  const Json document =
+      parse_json(json, [&](std::span<const OpenJson> enclosing, const Json& item) {
         const bool is_state = enclosing.size() == 4 && enclosing[1].key == "benchmarks" &&
                               enclosing[3].key == "states";
-        if (!is_state || enclosing[2].find("name") == nullptr) return false;
-        read(enclosing[2], item);
+        if (!is_state || member_of(*enclosing[2].value, "name") == nullptr) return false;
+        read(*enclosing[2].value, item);
         return true;
       });
-  for (const JsonValue& benchmark : items_at(document, "benchmarks")) {
-    for (const JsonValue& state : items_at(benchmark, "states")) read(benchmark, state);
+  for (const Json& benchmark : items_at(document, "benchmarks")) {
+    for (const Json& state : items_at(benchmark, "states")) read(benchmark, state);
   }
-  std::map<std::optional<int>, const JsonValue*> described;
-  for (const JsonValue& device : items_at(document, "devices")) {
+  std::map<std::optional<int>, const Json*> described;
+  for (const Json& device : items_at(document, "devices")) {
     described.emplace(ordinal_at(device, "id"), &device);
   }
   for (DeviceRecord& device : importer.run().devices) {
