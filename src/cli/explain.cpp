@@ -19,7 +19,7 @@ namespace {
 struct ExplainFlags {
   Argument file, time, rate;
   Argument op, shape, dtype, accumulate, layout, timing, flops, bytes;
-  Argument weight_dtype, output_dtype, batch, order;
+  Argument weight_dtype, output_dtype, batch, order, strides;
   Argument columns, time_unit, rate_unit, decimal;
   GpuFlags gpu;
   Outputs outputs;
@@ -35,10 +35,16 @@ WrittenUnit parse_rate_unit(std::string_view text) {
   throw InputError(in_quotes(text) + " is not a unit like GFLOPS, TFLOP/s, GB/s or GiB/s");
 }
 
+std::vector<Strides> parse_strides(std::string_view text) {
+  std::vector<Strides> strides;
+  for (const std::string_view size : split_list(text)) strides.push_back({parse_size(size)});
+  if (strides.size() > 3) throw InputError(in_quotes(text) + " has more than lda, ldb and ldc");
+  return strides;
+}
+
 ImportHints hints_of(const ExplainFlags& flags) {
   ImportHints hints{
       .op = parse_if_given("--op", flags.op, parse_name<Op>),
-      .dtype = parse_if_given("--dtype", flags.dtype, parse_dtype),
       .accumulate = parse_if_given("--accumulate", flags.accumulate, parse_dtype),
       .weight_dtype = parse_if_given("--weight-dtype", flags.weight_dtype, parse_dtype),
       .output_dtype = parse_if_given("--output-dtype", flags.output_dtype, parse_dtype),
@@ -52,6 +58,11 @@ ImportHints hints_of(const ExplainFlags& flags) {
       .shape = parse_if_given("--shape", flags.shape, parse_tensor_shape).value_or(Shape{}),
       .time_unit = parse_if_given("--time-unit", flags.time_unit, parse_time_unit),
       .rate_unit = parse_if_given("--rate-unit", flags.rate_unit, parse_rate_unit)};
+  if (const auto types = parse_if_given("--dtype", flags.dtype, parse_operand_types)) {
+    hints.dtype = types->dtype;
+    if (!hints.weight_dtype) hints.weight_dtype = types->weights;
+  }
+  if (flags.strides) hints.strides = parse_flag("--strides", *flags.strides, parse_strides);
   if (hints.op == Op::gemm && hints.shape.size() > 1) require_rank(Op::gemm, hints.shape);
   if (flags.order && hints.op != Op::permute) throw InputError("--order needs --op permute");
   if (hints.op == Op::permute && flags.shape) {
@@ -73,6 +84,9 @@ Run explain_from_flags(const ExplainFlags& flags, const ImportHints& hints,
   }
   if (flags.shape && !flags.op)
     throw InputError("--shape needs --op gemm, gemv, transpose, permute or copy");
+  if (flags.batch && !flags.shape) {
+    throw InputError("--batch needs --op and --shape; --flops and --bytes count the whole batch");
+  }
   // Parsed here too, so that a complaint names its flag.
   parse_if_given("--time", flags.time, parse_seconds);
   parse_if_given("--rate", flags.rate, parse_rate);
@@ -102,6 +116,8 @@ void add_work_options(Command command, ExplainFlags& flags) {
                      "MxNxK for a gemm, up to 8 sizes for a permute, else ROWSxCOLS");
   command.add_option("--order", "AXES", flags.order, "A permute's output axes: 0,2,1,3");
   command.add_option("--batch", "COUNT", flags.batch, "How many such problems one call does");
+  command.add_option("--strides", "SIZES", flags.strides,
+                     "lda,ldb,ldc in elements, if the matrices are padded");
   command.add_option("--dtype", "TYPE", flags.dtype, usual_dtypes);
   command.add_option("--weight-dtype", "TYPE", flags.weight_dtype,
                      "Of a gemm's B or a gemv's matrix (default: --dtype)");

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "model/work.hpp"
+
 namespace headroom::diagnosis {
 namespace {
 
@@ -38,8 +40,9 @@ std::int64_t round_up(std::int64_t size, std::int64_t multiple) {
 unsigned unaligned_sizes(const Evidence& row) {
   const Problem& problem = row.result.problem;
   const Traced* traced = row.traced();
-  const bool is_padded =
-      traced != nullptr && traced->gemm && traced->gemm->stride_alignment >= vector_bytes;
+  const bool is_padded = traced != nullptr && traced->gemm
+                             ? traced->gemm->stride_alignment >= vector_bytes
+                             : has_strides_aligned_to(problem, vector_bytes);
   const unsigned strides = is_padded ? 0 : stride_sizes(row);
   unsigned unaligned = 0;
   for (std::size_t i = 0; strides != 0 && i < problem.shape.size(); ++i) {

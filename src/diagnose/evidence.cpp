@@ -35,9 +35,9 @@ Work work_in(const Result& result, Seconds time) {
 std::optional<MathUnit> unit_of(const Problem& problem, const DeviceRecord& device) {
   // Unknown work in a narrow type may use the tensor cores, so theirs is its roof.
   if (problem.op == Op::custom && problem.dtype != DType::f64) {
-    return math_unit_of({Op::gemm, problem.dtype, problem.accumulate}, device.peaks);
+    return math_unit_of({Op::gemm, problem.dtype, problem.accumulate}, device);
   }
-  return math_unit_of(problem, device.peaks);
+  return math_unit_of(problem, device);
 }
 
 double volume_of(const Result& result) {

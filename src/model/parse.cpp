@@ -264,6 +264,16 @@ DType parse_dtype(std::string_view text) {
   throw InputError(fmt::format("{} is not a type; choose {}", in_quotes(text), usual_dtypes));
 }
 
+OperandTypes parse_operand_types(std::string_view text) {
+  using enum DType;
+  constexpr std::pair<std::string_view, OperandTypes> schemes[] = {
+      {"w4a16", {f16, i4}}, {"w8a16", {f16, i8}}, {"w4a8", {i8, i4}}, {"w8a8", {i8}}};
+  for (const auto& [name, types] : schemes) {
+    if (lowercase(trimmed(text)) == name) return types;
+  }
+  return {parse_dtype(text)};
+}
+
 std::int64_t parse_size(std::string_view text) {
   const auto [digits, suffix] = split_quantity(text);
   const auto number = number_in(digits);

@@ -28,6 +28,14 @@ double parse_number(std::string_view text);        ///< "852", "19,5"
 Capability parse_capability(std::string_view text);  ///< "8.6", "sm_86"
 DType parse_dtype(std::string_view text);            ///< "f16", "FP16", "half"
 
+struct OperandTypes {
+  DType dtype = DType::f32;
+  std::optional<DType> weights{};
+};
+
+/// One type, or the name of a quantization scheme, such as "W4A16".
+OperandTypes parse_operand_types(std::string_view text);
+
 using AnyRate = std::variant<FlopRate, Bandwidth>;
 
 /// A rate of operations or of bytes, as its unit says.

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <span>
 
 #include "headroom/error.hpp"
+#include "model/catalogue.hpp"
 #include "model/format.hpp"
 #include "model/text.hpp"
 
@@ -103,6 +105,18 @@ std::optional<Work> work_of(const Problem& problem) {
   return work;
 }
 
+bool has_strides_aligned_to(const Problem& problem, int bytes) {
+  if (problem.strides.empty() || !work_of(problem)) return false;
+  const std::vector<Operand> operands = operands_of(problem);
+  const std::size_t matrices = problem.op == Op::gemv ? 1 : operands.size();
+  for (std::size_t i = 0; i < matrices; ++i) {
+    const auto row = i < problem.strides.size() ? problem.strides[i].row : std::nullopt;
+    if (!row || std::fmod(static_cast<double>(*row) * operands[i].element_bytes, bytes) != 0)
+      return false;
+  }
+  return true;
+}
+
 std::string flops_formula(const Problem& problem) {
   return fmt::format("{} x {}", flops_for_a_product(problem),
                      product_text(problem.shape, problem.batch));
@@ -129,10 +143,15 @@ std::string bytes_formula(const Problem& problem) {
   return fmt::format("{} x ({}){}", element, joined(terms, " + "), batch);
 }
 
-std::optional<MathUnit> math_unit_of(const Problem& problem, const Peaks& peaks) {
+std::optional<MathUnit> math_unit_of(const Problem& problem, const DeviceRecord& device) {
   if (!problem.dtype || only_moves_bytes(problem.op)) return std::nullopt;
   const auto tensor_or = [&](MathUnit tensor, MathUnit plain) {
-    return problem.op == Op::gemm && peaks.math.contains(tensor) ? tensor : plain;
+    if (problem.op != Op::gemm) return plain;
+    if (device.peaks.math.contains(tensor) || device.ceilings.math.contains(tensor)) return tensor;
+    // A rate that nobody has published is no reason to hold a GEMM to a slower unit.
+    const Architecture* architecture = architecture_of(device.spec);
+    return architecture != nullptr && !architecture->operations_per_clock.contains(tensor) ? tensor
+                                                                                           : plain;
   };
   switch (*problem.dtype) {
     case DType::f64:

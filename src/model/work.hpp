@@ -32,12 +32,16 @@ void require_well_formed(const Problem& problem);
 /// shape is unknown. Throws InputError unless the problem is well formed.
 std::optional<Work> work_of(const Problem& problem);
 
+/// Whether every matrix has a known row stride that is a multiple of `bytes`.
+bool has_strides_aligned_to(const Problem& problem, int bytes);
+
 /// How `work_of` gets its counts: "2 x 64 x 64", "4 x (64 x 64 + 64 + 64)". It must have some.
 std::string flops_formula(const Problem& problem);
 std::string bytes_formula(const Problem& problem);
 
-/// The unit whose roof bounds the problem's arithmetic: a GEMM's is a tensor unit where `peaks`
-/// has one for its type. Absent for ops that only move bytes, and for types with no known unit.
-std::optional<MathUnit> math_unit_of(const Problem& problem, const Peaks& peaks);
+/// The unit whose roof bounds the problem's arithmetic: a GEMM's is a tensor unit where the device
+/// may have one for its type. Absent for ops that only move bytes, and for types with no known
+/// unit.
+std::optional<MathUnit> math_unit_of(const Problem& problem, const DeviceRecord& device);
 
 }  // namespace headroom

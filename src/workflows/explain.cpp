@@ -9,6 +9,8 @@
 #include "headroom/error.hpp"
 #include "model/card_names.hpp"
 #include "model/format.hpp"
+#include "model/parse.hpp"
+#include "model/peaks.hpp"
 #include "model/text.hpp"
 #include "record/files.hpp"
 #include "record/import/import.hpp"
@@ -81,6 +83,10 @@ std::string what_is_missing(const Result& row, const DeviceRecord& device) {
   return "the GPU has no known peak for this type; check --dtype and --accumulate";
 }
 
+bool is_above_limit(const Result& row) {
+  return !row.findings.empty() && row.findings.front().id == FindingId::above_limit;
+}
+
 void account_for_missing_limits(Run& run) {
   const auto lacks_limit = [&](const Result& row) {
     const bool has_figure = row.has_time() || row.is_rate_only();
@@ -90,8 +96,7 @@ void account_for_missing_limits(Run& run) {
   if (first == run.results.end()) return;
   const std::string remedy = what_is_missing(*first, run.devices[first->device]);
   const auto has_verdict = [](const Result& row) {
-    return row.fraction_of_limit ||
-           (!row.findings.empty() && row.findings.front().id == FindingId::above_limit);
+    return row.fraction_of_limit || is_above_limit(row);
   };
   if (std::ranges::none_of(run.results, has_verdict)) throw InputError(remedy);
   const auto count = static_cast<double>(std::ranges::count_if(run.results, lacks_limit));
@@ -111,7 +116,7 @@ Run conclude(Run imported, const GpuDescription& gpu) {
   run.notes = std::move(imported.notes);
   settle_devices(run, gpu);
   importing::settle_mislabelled_units(run);
-  diagnose(run);
+  diagnose_without_words(run);
   account_for_missing_limits(run);
   const auto notes = notes_on_peaks(run.devices, gpu.claims);
   run.notes.insert(run.notes.end(), notes.begin(), notes.end());
@@ -119,14 +124,12 @@ Run conclude(Run imported, const GpuDescription& gpu) {
 }
 
 Run conclude_again(Run run, const ImportHints& hints, const GpuDescription& gpu) {
-  if (hints.op || hints.dtype || hints.accumulate || hints.layout || hints.timing || hints.flops ||
-      hints.bytes || hints.batch || hints.weight_dtype || hints.output_dtype ||
-      !hints.shape.empty()) {
+  if (hints.describes_work()) {
     run.notes.emplace_back("A saved run knows its own work, so the flags about it are not used.");
   }
   run.explained = true;
   settle_devices(run, gpu);
-  diagnose(run);
+  diagnose_without_words(run);
   if (gpu.claims.empty()) return run;
   const auto notes = notes_on_peaks(run.devices, gpu.claims);
   run.notes.insert(run.notes.end(), notes.begin(), notes.end());
@@ -150,7 +153,19 @@ Run explain_file(const std::string& path, const ImportHints& hints, const GpuDes
 
 Run explain_figure(const std::optional<std::string>& time, const std::optional<std::string>& rate,
                    const ImportHints& hints, const GpuDescription& gpu) {
-  return conclude(import_figure(time, rate, with_gpu(hints, gpu)), gpu);
+  Run run = conclude(import_figure(time, rate, with_gpu(hints, gpu)), gpu);
+  const Result& row = run.results.front();
+  const auto is_faster_unit = [&](const auto& unit) {
+    return is_tensor(unit.first) && unit.second.rate >= row.flop_rate();
+  };
+  // The type was only assumed, so it is the likelier fault.
+  if (!hints.dtype && row.bound == Bound::compute && is_above_limit(row) &&
+      std::ranges::any_of(run.devices.front().peaks.math, is_faster_unit)) {
+    throw InputError(
+        fmt::format("{} is beyond this GPU in f32, but not in every type; add --dtype {}",
+                    to_text(*row.flop_rate()), usual_dtypes));
+  }
+  return run;
 }
 
 }  // namespace headroom

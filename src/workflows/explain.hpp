@@ -8,7 +8,7 @@
 #include "workflows/gpu_description.hpp"
 
 // Each diagnoses numbers that were measured elsewhere. It throws an InputError that names the flag
-// if the work, the device or a unit is unknown.
+// if the work, the device or a unit is unknown. The findings of rows come without their words.
 namespace headroom {
 
 /// "-" is standard input.

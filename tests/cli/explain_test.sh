@@ -33,6 +33,28 @@ holds out "480.0 TFLOP/s / 989.4 TFLOP/s = 48.5%"
 lacks out "1.00 s"
 holds out "sparsity"
 
+fp8=(--op gemm --shape 4096 --batch 3 --dtype torch.float8_e4m3fn --time 400us)
+exits 0 explain --gpu "H100 SXM" "${fp8[@]}" --output-dtype bf16 --json fp8.json
+holds out "gemm e4m3 to bf16 4096x4096x4096, batch 3"
+satisfies fp8.json '.results[0] | .batch == 3 and .flops == 6 * pow(4096; 3) and
+  .bytes == 12 * 4096 * 4096 and (.fraction_of_limit * 100 | round) == 52'
+refuses 2 "no known peak for this type" explain --gpu A100-SXM4-80GB "${fp8[@]}"
+refuses 2 "add --dtype" explain --gpu "H100 SXM" --rate 480TFLOPS
+
+permute=(--gpu T4 --op permute --shape 8x1024x12x64 --dtype f16 --time 200us)
+exits 0 explain "${permute[@]}" --order 0,2,1,3 --json permute.json --csv permute.csv
+exits 0 explain permute.csv --json again.json
+for file in permute.json again.json; do
+  satisfies "$file" '.results[0] | .order == [0, 2, 1, 3] and .bytes == 25165824 and (has("batch") | not)'
+done
+refuses 2 "must name each axis" explain "${permute[@]}" --order 0,2,2,3
+
+exits 0 explain --gpu T4 --rate 200GB/s --json rate.json --csv rate.csv
+exits 0 explain rate.csv --json rate_again.json
+for file in rate.json rate_again.json; do
+  satisfies "$file" '.results[0] | .bandwidth == 2e11 and .seconds == null and .bytes == null and .fraction_of_limit == 0.625'
+done
+
 exits 0 explain --csv - <"$samples/forum_post.md"
 holds err "counts as failed"
 [[ $(wc -l <out) == 4 ]] || fail "the CSV does not have a header and three rows"

@@ -187,7 +187,7 @@ TEST(Gap, TimesThePeakIsTheMeasuredRate) {
       ASSERT_FALSE(row.gap.empty());
       double share = 1;
       for (const GapFactor& factor : row.gap) share *= factor.share;
-      const auto unit = math_unit_of(row.problem, peaks);
+      const auto unit = math_unit_of(row.problem, run.devices[0]);
       const double of_math = unit ? *row.flops / row.seconds / peaks.math.at(*unit).rate : 0;
       const double of_dram = *row.bytes / row.seconds / *peaks.dram;
       const auto is = [&](double expected) { return std::abs(share / expected - 1) < 1e-9; };

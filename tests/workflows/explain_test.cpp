@@ -123,6 +123,26 @@ TEST(PlainTable, TakesKernelsAsRivalsOnlyWhereTheyShareAProblem) {
   EXPECT_EQ(chosen.results[0].impl, chosen.results[1].impl);
 }
 
+TEST(PlainTable, GivesTypesBatchesAndStrides) {
+  const auto run = explain_text(
+      "m,n,k,dtype,batch,lda,ldb,ldc,ms\n"
+      "4095,4095,4095,fp16,1,4095,4095,4095,9\n"
+      "4095,4095,4095,fp16,1,4096,4096,4096,9\n"
+      "1,8192,8192,W4A16,4,,,,0.2\n",
+      {});
+  EXPECT_THAT(ids_of(run.results.at(0)), Contains("unaligned"));
+  EXPECT_THAT(ids_of(run.results.at(1)), testing::Not(Contains("unaligned")));
+  EXPECT_EQ(run.results.at(2).bytes, Bytes{4 * (8192 * 4096 + 4 * 8192)});
+  EXPECT_EQ(run.results.at(2).bound, Bound::memory);
+}
+
+TEST(PlainTable, AVectorTypeInANameIsNotAFourBitType) {
+  const auto run = explain_text("n,copy float4 (us),copy int4 (us)\n4096,200,200\n",
+                                {.op = Op::transpose, .dtype = DType::f32});
+  for (const Result& row : run.results) EXPECT_EQ(row.problem.dtype, DType::f32);
+  EXPECT_THAT(run.notes, testing::Not(Contains(HasSubstr("replaces"))));
+}
+
 TEST(PlainTable, AccountsForEveryRowThatItCannotUse) {
   std::string text = "n,ms\n1024,1\n2048,2,5\n-1,3\n4096,n/a\n\"4096,3\nx,y\n8192,60\nTotal,61\n";
   const auto run = explain_text(text, f32_gemm);

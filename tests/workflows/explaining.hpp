@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "diagnose/diagnose.hpp"
 #include "headroom/error.hpp"
 #include "temporary_folder.hpp"
 #include "workflows/explain.hpp"
@@ -17,15 +18,20 @@ inline const ImportHints f32{.dtype = DType::f32};
 inline const ImportHints f32_gemm{.op = Op::gemm, .dtype = DType::f32};
 inline const std::string samples = HEADROOM_SOURCE_DIR "/tests/samples/";
 
+inline headroom::Run worded(headroom::Run run) {
+  word_findings(run);
+  return run;
+}
+
 inline headroom::Run explain_text(const std::string& text, const ImportHints& hints = f32,
                                   const GpuDescription& gpu = rtx_3090) {
   static const TemporaryFolder folder;
   std::ofstream(folder / "input", std::ios::binary) << text;
-  return explain_file(folder / "input", hints, gpu);
+  return worded(explain_file(folder / "input", hints, gpu));
 }
 
 inline headroom::Run explain_sample(const std::string& name, const GpuDescription& gpu = {}) {
-  return explain_file(samples + name, {}, gpu);
+  return worded(explain_file(samples + name, {}, gpu));
 }
 
 inline std::vector<std::string_view> ids_of(const Result& row) {

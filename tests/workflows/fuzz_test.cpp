@@ -67,7 +67,8 @@ TEST(Fuzz, ADamagedFileGivesASoundRunOrOneLineOfComplaint) {
         continue;
       }
       for (const Result& row : run.results) {
-        ASSERT_TRUE(row.seconds.value > 0 && std::isfinite(row.seconds.value));
+        ASSERT_TRUE(row.has_time() || row.is_rate_only() || row.verified == false);
+        ASSERT_TRUE(std::isfinite(row.seconds.value));
         ASSERT_TRUE(std::isfinite(row.fraction_of_limit.value_or(0)));
       }
       std::ostringstream json;

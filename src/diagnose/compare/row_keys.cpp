@@ -23,7 +23,13 @@ std::string launch_key(const Result& row) {
   return fmt::format("{} {}", fmt::join(row.launch->grid, "x"), fmt::join(row.launch->block, "x"));
 }
 
-/// All but the shape.
+std::string strides_key(const Problem& problem) {
+  std::string key;
+  for (const Strides& strides : problem.strides) key += fmt::format(" {}", strides.row.value_or(0));
+  return key;
+}
+
+/// All but the shape and the strides.
 std::string problem_key(const Problem& problem) {
   // The first release read "int8" as u8.
   const auto dtype = problem.dtype == DType::i8 ? DType::u8 : problem.dtype;
@@ -65,7 +71,7 @@ std::string name_key(const Result& row, Likeness likeness) {
                      row.looped_in_kernel, is_imported && row.tiling ? row.tiling->k_splits : 1,
                      row.impl, problem.op == Op::custom ? row.kernel : "",
                      is_close || is_imported || row.inspection ? row.set : "",
-                     is_close && is_imported ? launch_key(row) : "");
+                     is_close && is_imported ? launch_key(row) + strides_key(problem) : "");
 }
 
 /// An amount that came from a printed rate and time is off by their rounding, so it takes the

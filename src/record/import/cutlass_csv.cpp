@@ -30,6 +30,12 @@ void read_gemm(const NamedTable& table, Result& row) {
   row.problem.op = Op::gemm;
   row.problem.shape = {table.size("m"), table.size("n"), table.size("k")};
   row.problem.layout = from_name<Layout>(std::string(letter("a")) + letter("b"));
+  const auto type = [&](const char* operand) {
+    return dtype_named(split(table.cell(operand), ':').front());
+  };
+  if (type("b") != type("a")) row.problem.weight_dtype = type("b");
+  if (const auto output = type(table.has("d") ? "d" : "c"); output != type("a"))
+    row.problem.output_dtype = output;
   row.problem.batch = count("batch_count").value_or(1);
   if (row.problem.batch == 1 && count("cta_m") && count("cta_n")) {
     row.tiling = {.rows = *count("cta_m"),

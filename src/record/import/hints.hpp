@@ -22,6 +22,7 @@ struct ImportHints {
   std::optional<DType> output_dtype{};
   std::optional<std::int64_t> batch{};
   std::vector<int> order{};
+  std::vector<Strides> strides{};
   std::optional<Layout> layout{};
   std::optional<Timing> timing{};
   std::optional<Flops> flops{};
@@ -33,6 +34,11 @@ struct ImportHints {
   Shape shape{};
   std::optional<WrittenUnit> time_unit{};
   std::optional<WrittenUnit> rate_unit{};
+
+  bool describes_work() const {
+    return op || dtype || accumulate || weight_dtype || output_dtype || batch || layout || timing ||
+           flops || bytes || !shape.empty() || !strides.empty();
+  }
 
   bool describes_gpu = false;  ///< Any of the GPU's flags is given.
 };

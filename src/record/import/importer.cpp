@@ -57,6 +57,11 @@ void count_work(Reading& reading) {
   Result& row = reading.row;
   Problem& problem = row.problem;
   problem.shape = full_shape(problem.op, problem.shape);
+  if (problem.weight_dtype == problem.dtype) problem.weight_dtype.reset();
+  if (problem.output_dtype == problem.dtype) problem.output_dtype.reset();
+  if (problem.weight_dtype && only_moves_bytes(problem.op)) {
+    throw InputError(fmt::format("a {} has no weights; give its type alone", name_of(problem.op)));
+  }
   if (problem.op == Op::gemv && problem.layout > Layout::t) {
     throw InputError("a gemv's layout is n or t");
   }
@@ -136,14 +141,13 @@ void Importer::apply_hints(Result& row) {
   outrank("--accumulate", problem.accumulate, hints_.accumulate);
   outrank("--weight-dtype", problem.weight_dtype, hints_.weight_dtype);
   outrank("--output-dtype", problem.output_dtype, hints_.output_dtype);
-  if (problem.weight_dtype == problem.dtype) problem.weight_dtype.reset();
-  if (problem.output_dtype == problem.dtype) problem.output_dtype.reset();
   if (hints_.batch) {
     if (problem.batch != 1 && problem.batch != hints_.batch) {
       note(fmt::format("--batch {} replaces the file's.", *hints_.batch));
     }
     problem.batch = *hints_.batch;
   }
+  if (!hints_.strides.empty()) problem.strides = hints_.strides;
   if (!hints_.order.empty()) problem.order = hints_.order;
   outrank("--layout", problem.layout, hints_.layout);
   outrank("--timing", row.timing, hints_.timing);

@@ -44,8 +44,31 @@ void read_attribute(Attribute attribute, const std::string& cell, Reading& readi
       return;
     }
     case Attribute::dtype:
-      row.problem.dtype = importer.hints().dtype ? dtype_named(cell) : parse_dtype(cell);
+      if (importer.hints().dtype) {
+        row.problem.dtype = dtype_named(cell);
+      } else {
+        const auto [dtype, weights] = parse_operand_types(cell);
+        row.problem.dtype = dtype;
+        if (weights) row.problem.weight_dtype = weights;
+      }
       return;
+    case Attribute::weight_dtype:
+      row.problem.weight_dtype = parse_dtype(cell);
+      return;
+    case Attribute::output_dtype:
+      row.problem.output_dtype = parse_dtype(cell);
+      return;
+    case Attribute::lda:
+    case Attribute::ldb:
+    case Attribute::ldc: {
+      if (!(number_in(cell) >= 1)) return;
+      const auto place =
+          static_cast<std::size_t>(attribute) - static_cast<std::size_t>(Attribute::lda);
+      std::vector<Strides>& strides = row.problem.strides;
+      strides.resize(std::max(strides.size(), place + 1));
+      strides[place].row = parse_size(cell);
+      return;
+    }
     case Attribute::accumulate:
       row.problem.accumulate = parse_dtype(cell);
       return;

@@ -37,7 +37,12 @@ Attribute attribute_named(const Words& words) {
        Attribute::impl},
       {" kernel kernelname ", Attribute::kernel},
       {" gpu gpuname device devicename card ", Attribute::device},
-      {" batch batchsize batchcount ", Attribute::batch}};
+      {" batch batchsize batchcount ", Attribute::batch},
+      {" weightdtype weighttype ", Attribute::weight_dtype},
+      {" outputdtype outdtype outputtype ", Attribute::output_dtype},
+      {" lda ", Attribute::lda},
+      {" ldb ", Attribute::ldb},
+      {" ldc ", Attribute::ldc}};
   const std::string name = joined(words, "");
   for (const auto& [vocabulary, attribute] : vocabularies) {
     if (is_among(vocabulary, name)) return attribute;
@@ -79,7 +84,7 @@ void add_to_series(std::vector<Series>& all, const std::string& label, const Fig
   all.push_back({label, {column}});
 }
 
-/// Beside a mean or a median, the fastest and the slowest time are not contenders.
+/// Beside a mean or a median, the fastest and the slowest time are not implementations.
 void drop_extremes(TableHeader& header) {
   const auto is_extreme = [](const Series& series) {
     Words words = name_words(series.label);
@@ -103,7 +108,7 @@ void take_count_as_rate(TableHeader& header) {
   }
 }
 
-/// "GPU time" and "TFLOPS" are one contender, though their labels differ.
+/// "GPU time" and "TFLOPS" are one implementation, though their labels differ.
 void merge_lone_figures(std::vector<Series>& all) {
   if (all.size() != 2 || (!all[0].label.empty() && !all[1].label.empty())) return;
   std::vector<Series> merged;

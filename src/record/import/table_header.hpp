@@ -25,8 +25,8 @@ struct FigureColumn {
   bool is_time = false;
 };
 
-/// The columns of one contender, such as "cuBLAS ms" and "cuBLAS TFLOPS". It gives one result a
-/// row.
+/// The columns of one implementation, such as "cuBLAS ms" and "cuBLAS TFLOPS". It gives one result
+/// a row.
 struct Series {
   std::string label{};
   std::vector<FigureColumn> figures{};
@@ -42,6 +42,11 @@ enum class Attribute {
   kernel,
   device,
   batch,
+  weight_dtype,
+  output_dtype,
+  lda,
+  ldb,
+  ldc,
   unknown
 };
 

@@ -40,7 +40,7 @@ std::set<MathUnit> units_to_draw(const DeviceRecord& device, std::span<const Res
   for (const Result* row : rows) {
     const MathUnit unit = row->inspection
                               ? busiest_unit(*row, device.peaks)
-                              : math_unit_of(row->problem, device.peaks).value_or(MathUnit::fp32);
+                              : math_unit_of(row->problem, device).value_or(MathUnit::fp32);
     units.insert(unit);
     const auto own = math_roof(device, unit, {});
     if (!own || *row->flop_rate() <= own->rate * 1.1) continue;
