@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "headroom/error.hpp"
+#include "headroom/tensor_view.hpp"
 #include "headroom/views.hpp"
 
 // The kernels for host memory. They return when done, share large work among OpenMP's threads, and
@@ -22,8 +23,19 @@ void gemv(std::type_identity_t<T> alpha, std::type_identity_t<Operand<T>> a,
           std::type_identity_t<VectorView<const T>> x, std::type_identity_t<T> beta,
           VectorView<T> y);
 
+/// Copies `input` to `output`, whose axis i is the input's axis `order[i]`.
+///
+/// Throws InputError for a bad order, mismatched sizes or overlapping tensors.
+void permute(const UntypedTensor& input, const UntypedTensor& output, const PerAxis& order);
+
+template <Permutable T>
+void permute(const std::type_identity_t<TensorView<const T>>& input, const TensorView<T>& output,
+             const PerAxis& order) {
+  permute(untyped(input), untyped(output), order);
+}
+
 namespace detail {
-void transpose_untyped(UntypedMatrix input, UntypedMatrix output, Batch batch);
+void transpose_untyped(const UntypedMatrix& input, const UntypedMatrix& output, const Batch& batch);
 }
 
 /// output(c, r) = input(r, c) for each matrix of the batch.

@@ -8,14 +8,14 @@ def median: sort | .[length / 2 | floor];
 
 # A run's problems. Each is Headroom's row, with its speed over the yardstick's and the vendor's.
 def races:
-  [ .results | group_by([.set, .op, .dtype, .layout, .shape, .timing])[]
+  [ .results | group_by([.set, .op, .dtype, .layout, .shape, .order, .batch, .timing])[]
     | (map({(.impl): .}) | add) as $row
     | $row.headroom // empty
     | def speed_over($other): if $other then $other.seconds / .seconds else null end;
       ($row.cublas // $row.openblas) as $vendor
     | . + { of_yardstick: speed_over($row.read // $row.copy), of_vendor: speed_over($vendor),
             vendor: $vendor,
-            name: ([.dtype, .layout // empty, (.shape | map(tostring) | join("x"))] | join(" ")) } ];
+            name: ([.dtype, .layout // empty, (.batch // empty | "\(.) of"), (.shape | map(tostring) | join("x"))] | join(" ")) } ];
 
 # Of an array of races: the mean and the worst of one of those speeds.
 def mean_and_worst(speed):
@@ -26,7 +26,7 @@ def mean_and_worst(speed):
 # Of the races of a GEMV or transpose suite: the lines of its table.
 def suite_table($yardstick):
   ( (map(select(.set == "standard")) | group_by(.dtype)[] | ["standard \(.[0].dtype)", .]),
-    (("standard", "random", "small") as $set | ["\($set), all", map(select(.set == $set))]) )
+    (group_by(.set)[] | ["\(.[0].set), all", .]) )
   | ["\(.[0]): of the \($yardstick)", (.[1] | mean_and_worst(.of_yardstick))],
     ["\(.[0]): against cuBLAS", (.[1] | mean_and_worst(.of_vendor))];
 

@@ -19,7 +19,7 @@ using Arguments = std::vector<std::string>;
 
 struct BenchFlags {
   Arguments shapes, sizes, dtypes, layouts, impls, sets, threads, chains, steps;
-  Argument accumulate, timing, budget, seed;
+  Argument order, batch, accumulate, timing, budget, seed;
   bool suite = false;
   bool mma_sync = false;
   MeasuringFlags measuring;
@@ -84,10 +84,14 @@ BenchRequest request_of(Op op, const BenchFlags& flags) {
     if (!request.suite) throw InputError("--seed picks a suite's random shapes; add --suite");
     request.seed = parse_flag("--seed", *flags.seed, parse_seed);
   }
-  const int rank = op == Op::gemm || op == Op::fma ? 3 : 2;
+  if (flags.order) request.order = parse_flag("--order", *flags.order, parse_order);
+  if (flags.batch) request.batch = parse_flag("--batch", *flags.batch, parse_size);
+  int rank = op == Op::gemm || op == Op::fma ? 3 : 2;
   for (const std::string& text : flags.shapes) {
+    if (op == Op::permute) rank = std::max<int>(2, std::ssize(request.order));
     for (const std::string_view shape : split_shapes(text, rank)) {
-      request.shapes.push_back(parse_flag("--shape", shape, parse_shape));
+      request.shapes.push_back(
+          parse_flag("--shape", shape, op == Op::permute ? parse_tensor_shape : parse_shape));
     }
   }
   for (const std::int64_t size : parse_ranges("--size", flags.sizes)) {
@@ -96,12 +100,31 @@ BenchRequest request_of(Op op, const BenchFlags& flags) {
   return request;
 }
 
+void add_suite_options(Command command, Op op, BenchFlags& flags) {
+  command.add_flag("--suite", flags.suite, "Run the sets that our kernel is judged on");
+  command.add_option("--set", "LIST", flags.sets,
+                     "Run only these: " + joined(suite_sets(op), ", "));
+  if (op != Op::gemm) {
+    command.add_option("--seed", "N", flags.seed, "Of the suite's random shapes (default: 1)");
+  }
+}
+
+void add_permute_options(Command command, BenchFlags& flags) {
+  command.add_option("--shape", "AxBx...", flags.shapes,
+                     "The input's sizes, up to 8, the slowest first; repeatable");
+  command.add_option("--order", "AXES", flags.order,
+                     "The input's axes as the output has them: 0,2,1,3 (default: reversed)");
+  add_suite_options(command, Op::permute, flags);
+}
+
 void add_matrix_options(Command command, Op op, BenchFlags& flags) {
   command.add_option("--shape", op == Op::gemm ? "MxNxK" : "ROWSxCOLS", flags.shapes,
                      "A row-major shape; repeatable");
   command.add_option("--size", "RANGE", flags.sizes,
                      "Square sizes: 4096, 1024:8192:1024, 256:8192:x2, or a list");
-  if (op != Op::transpose) {
+  if (op == Op::transpose) {
+    command.add_option("--batch", "N", flags.batch, "Matrices in one call (default: 1)");
+  } else {
     command.add_option("--layout", "LIST", flags.layouts,
                        op == Op::gemv ? "n for Ax (default), t for A'x"
                                       : "nn (default), nt, tn, tt; t is a transposed operand");
@@ -113,12 +136,7 @@ void add_matrix_options(Command command, Op op, BenchFlags& flags) {
   if (op == Op::gemm) {
     command.add_flag("--mma-sync", flags.mma_sync, "Use our mma.sync kernel even on Hopper");
   }
-  command.add_flag("--suite", flags.suite, "Run the sets that our kernel is judged on");
-  command.add_option("--set", "LIST", flags.sets,
-                     "Run only these: " + joined(suite_sets(op), ", "));
-  if (op != Op::gemm) {
-    command.add_option("--seed", "N", flags.seed, "Of the suite's random shapes (default: 1)");
-  }
+  add_suite_options(command, op, flags);
 }
 
 void add_fma_options(Command command, BenchFlags& flags) {
@@ -136,6 +154,8 @@ void add_op_command(Command parent, Op op, const std::string& description,
   const auto flags = std::make_shared<BenchFlags>();
   if (op == Op::fma) {
     add_fma_options(command, *flags);
+  } else if (op == Op::permute) {
+    add_permute_options(command, *flags);
   } else {
     add_matrix_options(command, op, *flags);
   }
@@ -156,7 +176,7 @@ void add_op_command(Command parent, Op op, const std::string& description,
 
 void add_bench_command(Command program) {
   const Command bench = program.add_command(
-      "bench", "Time gemv, transpose, gemm or fma against its limit and the vendor's library",
+      "bench", "Time gemv, transpose, permute, gemm or fma against its limit and its rival",
       {"headroom bench gemv --shape 5672x10864", "headroom bench gemm --size 1024:40960:1024"});
   add_op_command(bench, Op::gemv, "A matrix-vector product, beside a plain read of the same bytes",
                  "f32 (default), f64; on a GPU also f16, bf16",
@@ -166,6 +186,11 @@ void add_bench_command(Command program) {
                  "f32 (default), u8, f16, bf16, f64",
                  {"headroom bench transpose --shape 10001x9999 --dtype f64",
                   "headroom bench transpose --suite --set random --seed 7"});
+  add_op_command(bench, Op::permute,
+                 "A tensor's axes reordered, beside a plain copy of the same bytes",
+                 "f32 (default), u8, f16, bf16, f64",
+                 {"headroom bench permute --shape 8x1024x12x64 --order 0,2,1,3 --dtype bf16",
+                  "headroom bench permute --suite --seed 7"});
   add_op_command(bench, Op::gemm, "A matrix product; a sweep's cliffs are found and named",
                  "GPU: f16 (default), bf16, tf32, f32, f64. CPU: f32 (default), f64",
                  {"headroom bench gemm --size 1024:40960:1024",

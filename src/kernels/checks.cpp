@@ -1,5 +1,7 @@
 #include "kernels/checks.hpp"
 
+#include <algorithm>
+#include <cstdlib>
 #include <limits>
 #include <sstream>
 #include <string>
@@ -8,6 +10,8 @@
 
 namespace headroom::kernels {
 namespace {
+
+constexpr double most_bytes = 0x1p56;
 
 template <class... Parts>
 [[noreturn]] void refuse(const char* function, const Parts&... parts) {
@@ -41,15 +45,15 @@ void check_matrix(const char* function, const char* name, const UntypedMatrix& m
   if (matrix.stride < matrix.cols) {
     refuse(function, name, " has stride ", matrix.stride, "; it must be at least ", matrix.cols);
   }
-  constexpr std::int64_t most_bytes = std::int64_t{1} << 56;
-  if (matrix.stride > most_bytes / matrix.element_bytes / matrix.rows) {
+  const double elements = static_cast<double>(matrix.stride) * static_cast<double>(matrix.rows);
+  if (elements * matrix.element_bytes > most_bytes) {
     refuse(function, name, " is ", shape_of(matrix), " with stride ", matrix.stride,
            ", more than any address space; check its sizes");
   }
   if (matrix.data == nullptr) {
     refuse(function, name, " is ", shape_of(matrix), " but its pointer is null");
   }
-  if (address_of(matrix) % matrix.element_bytes != 0) {
+  if ((address_of(matrix) & (matrix.element_bytes - 1)) != 0) {
     refuse(function, name, " is at ", matrix.data, "; align it to its ", matrix.element_bytes,
            "-byte elements");
   }
@@ -106,7 +110,74 @@ void check_batch(const UntypedMatrix& input, const UntypedMatrix& output, const 
               batch_as_rows(input, batch.count, batch.input_stride));
 }
 
+std::string joined(const PerAxis& values, char separator) {
+  std::string text;
+  for (const std::int64_t value : values) text += std::to_string(value) + separator;
+  return text.empty() ? "()" : text.substr(0, text.size() - 1);
+}
+
+std::string layout_of(const UntypedTensor& tensor) {
+  return joined(tensor.sizes, 'x') + " with strides " + joined(tensor.strides, ',');
+}
+
+void check_tensor(const char* name, const UntypedTensor& tensor) {
+  if (tensor.element_bytes < 1 || tensor.element_bytes > 16) {
+    refuse("permute", name, " has elements of ", tensor.element_bytes,
+           " bytes; they must have 1 to 16, so make the rest an axis");
+  }
+  if (tensor.strides.size() != tensor.sizes.size()) {
+    refuse("permute", name, " is ", layout_of(tensor), "; give one stride for each size");
+  }
+  if (std::ranges::any_of(tensor.sizes, [](std::int64_t size) { return size < 0; })) {
+    refuse("permute", name, " is ", joined(tensor.sizes, 'x'), "; sizes cannot be negative");
+  }
+  if (has_no_elements(tensor)) return;
+  double elements = 1;
+  double span = 1;
+  for (int i = 0; i < tensor.sizes.size(); ++i) {
+    elements *= static_cast<double>(tensor.sizes[i]);
+    span +=
+        static_cast<double>(tensor.sizes[i] - 1) * std::abs(static_cast<double>(tensor.strides[i]));
+  }
+  if (std::max(elements, span) * tensor.element_bytes > most_bytes) {
+    refuse("permute", name, " is ", layout_of(tensor),
+           ", more than any address space; check its sizes");
+  }
+  if (tensor.data == nullptr) {
+    refuse("permute", name, " is ", joined(tensor.sizes, 'x'), " but its pointer is null");
+  }
+}
+
+/// Where a tensor lies.
+struct Footprint {
+  UntypedMatrix bytes;  ///< Its widest stride steps from row to row.
+  bool nests;           ///< Each stride clears all the smaller axes, so no two elements can meet.
+};
+
+Footprint footprint_of(const UntypedTensor& tensor) {
+  std::array<std::pair<std::int64_t, std::int64_t>, PerAxis::most_axes> axes{};
+  const auto* first = static_cast<const char*>(tensor.data);
+  for (int i = 0; i < tensor.sizes.size(); ++i) {
+    if (tensor.sizes[i] == 1) continue;
+    const std::int64_t stride = tensor.strides[i] * tensor.element_bytes;
+    first += std::min<std::int64_t>(stride, 0) * (tensor.sizes[i] - 1);
+    axes[i] = {std::abs(stride), tensor.sizes[i]};
+  }
+  std::sort(axes.begin(), axes.end());
+  Footprint footprint{MatrixView(first, Rows{1}, Cols{tensor.element_bytes}), true};
+  for (const auto& [stride, size] : axes) {
+    if (size == 0) continue;
+    footprint.nests = footprint.nests && stride >= span_of(footprint.bytes);
+    footprint.bytes = batch_as_rows(footprint.bytes, size, stride);
+  }
+  return footprint;
+}
+
 }  // namespace
+
+bool has_no_elements(const UntypedTensor& tensor) {
+  return std::ranges::count(tensor.sizes, 0) > 0;
+}
 
 UntypedMatrix batch_as_rows(UntypedMatrix matrix, std::int64_t count, std::int64_t stride) {
   if (count <= 1 || is_empty(matrix)) return matrix;
@@ -130,7 +201,7 @@ void check_gemv(UntypedMatrix a, bool transposed, UntypedMatrix x, UntypedMatrix
   check_apart("gemv", "y", y, "x", x);
 }
 
-void check_transpose(UntypedMatrix input, UntypedMatrix output, Batch batch) {
+void check_transpose(const UntypedMatrix& input, const UntypedMatrix& output, const Batch& batch) {
   check_matrix("transpose", "the input", input);
   check_matrix("transpose", "the output", output);
   if (output.rows != input.cols || output.cols != input.rows) {
@@ -143,6 +214,40 @@ void check_transpose(UntypedMatrix input, UntypedMatrix output, Batch batch) {
     check_apart("transpose", "the output", output, "the input", input);
   } else {
     check_batch(input, output, batch);
+  }
+}
+
+void check_permute(const UntypedTensor& input, const UntypedTensor& output, const PerAxis& order) {
+  check_tensor("the input", input);
+  check_tensor("the output", output);
+  if (input.element_bytes != output.element_bytes) {
+    refuse("permute", "the input has elements of ", input.element_bytes,
+           " bytes and the output of ", output.element_bytes, "; they must be of one type");
+  }
+  const int rank = input.sizes.size();
+  for (int i = 0; i < std::max(rank, order.size()); ++i) {
+    if (order.size() != rank || std::ranges::count(order, i) != 1) {
+      refuse("permute", "the order is ", joined(order, ','), "; it must name each of the input's ",
+             rank, " axes once, counting from 0");
+    }
+  }
+  PerAxis wanted = input.sizes;
+  for (int i = 0; i < rank; ++i) wanted[i] = input.sizes[static_cast<int>(order[i])];
+  if (!std::ranges::equal(wanted, output.sizes)) {
+    refuse("permute", "the input is ", joined(input.sizes, 'x'), " and the order is ",
+           joined(order, ','), ", so the output must be ", joined(wanted, 'x'), ", not ",
+           joined(output.sizes, 'x'));
+  }
+  if (has_no_elements(input)) return;
+  const Footprint written = footprint_of(output);
+  if (!written.nests) {
+    refuse("permute", "the output is ", layout_of(output), ", so its elements may overlap; ",
+           "make each stride at least the span of the axes with smaller ones");
+  }
+  if (overlap(written.bytes, footprint_of(input).bytes)) {
+    refuse("permute", "the output (", joined(output.sizes, 'x'), " at ", output.data,
+           ") overlaps the input (", joined(input.sizes, 'x'), " at ", input.data,
+           "); give it memory of its own");
   }
 }
 

@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <optional>
 
+#include "headroom/tensor_view.hpp"
 #include "headroom/views.hpp"
 #include "headroom/workspace.hpp"
 
@@ -20,8 +21,11 @@ UntypedMatrix as_column(VectorView<T> vector) {
 /// The whole batch as one matrix, each of whose rows spans one member.
 UntypedMatrix batch_as_rows(UntypedMatrix matrix, std::int64_t count, std::int64_t stride);
 
+bool has_no_elements(const UntypedTensor& tensor);
+
 void check_gemv(UntypedMatrix a, bool transposed, UntypedMatrix x, UntypedMatrix y);
-void check_transpose(UntypedMatrix input, UntypedMatrix output, Batch batch);
+void check_transpose(const UntypedMatrix& input, const UntypedMatrix& output, const Batch& batch);
+void check_permute(const UntypedTensor& input, const UntypedTensor& output, const PerAxis& order);
 void check_gemm(UntypedMatrix a, bool a_transposed, UntypedMatrix b, bool b_transposed,
                 UntypedMatrix c, const GemmBatch& batch = {},
                 std::optional<UntypedMatrix> bias = {});

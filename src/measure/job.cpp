@@ -40,6 +40,10 @@ Race race_of(Device& device, const Job& job) {
   const Op op = job.problem.op;
   Race race;
   try {
+    if (wants_rivals && op == Op::permute &&
+        (job.problem.order.empty() || job.problem.batch != 1)) {
+      throw InputError("a permute needs an order, such as 0,2,1,3, with any batch as an axis");
+    }
     if (wants_rivals || op == Op::gemv || op == Op::transpose || op == Op::permute) {
       require_room(device, work);
       race =

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "headroom/error.hpp"
@@ -106,6 +107,9 @@ std::vector<Shape> shapes_of(const BenchRequest& request, DType widest, const De
                              Bytes free) {
   if (request.op == Op::fma) return fma_shapes(request, device, free);
   if (!request.shapes.empty()) return request.shapes;
+  if (request.batch != 1 || !request.order.empty()) {
+    throw InputError(fmt::format("{} needs --shape", request.batch != 1 ? "--batch" : "--order"));
+  }
   return {usual_shape(request.op, widest, device.kind, free)};
 }
 
@@ -125,7 +129,14 @@ std::vector<Job> listed_jobs(const BenchRequest& request, const DeviceRecord& de
     for (const auto layout : layouts) {
       for (const Shape& shape : shapes) {
         jobs.push_back(make_job(op, dtype, layout, shape, device.kind));
-        work_of(jobs.back().problem);  // Refuses a shape with the wrong number of sizes.
+        Problem& problem = jobs.back().problem;
+        problem.batch = request.batch;
+        problem.order = request.order;
+        if (op == Op::permute && problem.order.empty()) {
+          problem.order.resize(shape.size());
+          std::iota(problem.order.rbegin(), problem.order.rend(), 0);
+        }
+        require_well_formed(problem);
       }
     }
   }
@@ -135,6 +146,9 @@ std::vector<Job> listed_jobs(const BenchRequest& request, const DeviceRecord& de
 std::vector<Job> narrowed_suite(const BenchRequest& request, DeviceKind kind) {
   if (!request.shapes.empty()) {
     throw InputError("a suite has its own shapes; leave out --shape and --size, or --suite");
+  }
+  if (request.batch != 1 || !request.order.empty()) {
+    throw InputError("a suite has its own problems; leave out --batch and --order, or --suite");
   }
   require_among("--set", request.sets, suite_sets(request.op), request.op);
   std::vector<Job> jobs = suite_jobs(request, kind);
@@ -189,7 +203,7 @@ std::vector<Job> plan_bench(const BenchRequest& request, const DeviceRecord& dev
   require_among("--layout", request.layouts, layouts_of(request.op), request.op);
   std::vector<std::string> impls{impl::ours, impl::cublas, impl::openblas};
   if (request.op == Op::gemv) impls.emplace_back(impl::read);
-  if (request.op == Op::transpose) impls.emplace_back(impl::copy);
+  if (only_moves_bytes(request.op)) impls.emplace_back(impl::copy);
   require_among("--impl", request.impls, impls, request.op);
   if (request.budget > max_budget) {
     throw InputError(fmt::format("--budget: {} is over the limit of {}; it applies to each row",

@@ -17,6 +17,8 @@ inline constexpr Seconds max_budget{3600};
 struct BenchRequest {
   Op op = Op::gemv;
   std::vector<Shape> shapes{};
+  std::vector<int> order{};  ///< Of a permute. If it is empty, the axes are reversed.
+  std::int64_t batch = 1;
   std::vector<DType> dtypes{};
   std::optional<DType> accumulate{};
   std::vector<Layout> layouts{};

@@ -130,6 +130,8 @@ TEST_P(CpuBackend, ContendersPassTheCheckThatDoingNothingFails) {
            {.op = Op::gemv, .dtype = DType::f64, .layout = Layout::t, .shape = {67, 131}},
            {.op = Op::transpose, .dtype = DType::f32, .shape = {67, 131}},
            {.op = Op::transpose, .dtype = DType::bf16, .shape = {3, 1001}},
+           {.op = Op::transpose, .dtype = DType::f64, .shape = {5, 7}, .batch = 9},
+           {.op = Op::permute, .dtype = DType::u8, .shape = {70, 5, 9}, .order = {1, 2, 0}},
            {.op = Op::gemm, .dtype = DType::f32, .layout = Layout::nt, .shape = {33, 21, 50}},
            {.op = Op::gemm, .dtype = DType::f64, .layout = Layout::tn, .shape = {33, 21, 50}},
            {.op = Op::fma, .dtype = DType::f32, .shape = {37, 5, 100}},

@@ -38,6 +38,13 @@ exits 0 bench transpose --shape 301x7 --dtype u8 --timing hot --json run.json
 holds out "hot timing"
 satisfies run.json '.results[0] | .verified and .bytes == 4214'
 
+exits 0 bench transpose --shape 17x19 --batch 100 --timing hot --json run.json
+satisfies run.json '.results[0] | .verified and .batch == 100 and .bytes == 258400'
+exits 0 bench permute --shape 8x10x12x6 --order 0,2,1,3 --dtype bf16 --timing hot --json run.json
+satisfies run.json '[.results[].impl] == ["headroom", "copy"]'
+satisfies run.json '.results[0] | .verified and .op == "permute" and .order == [0, 2, 1, 3]'
+exits 2 bench permute --shape 8x10x12 --order 0,2,1,3
+
 exits 0 bench fma --threads 4096 --chains 1,4 --steps 1:16:x4 --json run.json
 holds out "GFLOP/s min"
 satisfies run.json '[.results[] | select(.impl == "headroom")] | length == 6 and all(.bound)'

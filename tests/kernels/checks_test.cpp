@@ -90,6 +90,64 @@ TEST(Checks, ABatchMayShareItsInputButNotItsOutput) {
   EXPECT_THAT(of_transpose(input, at(100, 3, 2), {-1, 6, 6}), HasSubstr("has -1 matrices"));
 }
 
+UntypedTensor tensor_at(int64_t element, const PerAxis& sizes, const PerAxis& strides) {
+  return {at(element, 1, 1).data, sizes, strides, sizeof(float)};
+}
+
+TEST(Checks, ABadPermutationIsNamedWithItsValues) {
+  const UntypedTensor input = tensor_at(0, {2, 3, 4}, {12, 4, 1});
+  const auto of_permute = [&](const UntypedTensor& output, const PerAxis& order = {2, 0, 1}) {
+    return complaint([&] { check_permute(input, output, order); });
+  };
+  const UntypedTensor output = tensor_at(24, {4, 2, 3}, {6, 3, 1});
+  EXPECT_EQ(of_permute(output), "");
+  EXPECT_THAT(of_permute(output, {2, 0, 0}), HasSubstr("order is 2,0,0; it must name each"));
+  EXPECT_THAT(of_permute(output, {1, 0}), HasSubstr("the input's 3 axes"));
+  EXPECT_THAT(of_permute(output, {1, 2, 0}), HasSubstr("must be 3x4x2, not 4x2x3"));
+  EXPECT_THAT(of_permute(tensor_at(24, {4, 2, 3}, {6, 3})), HasSubstr("one stride for each size"));
+  EXPECT_THAT(of_permute(tensor_at(24, {4, -2, 3}, {6, 3, 1})), HasSubstr("cannot be negative"));
+  EXPECT_THAT(of_permute(tensor_at(24, {4, 2, 3}, {INT64_MIN, 3, 1})), HasSubstr("address space"));
+  EXPECT_THAT(of_permute(tensor_at(24, {4, 2, 3}, {5, 3, 1})), HasSubstr("5,3,1, so its elements"));
+  EXPECT_THAT(of_permute(tensor_at(23, {4, 2, 3}, {6, 3, 1})),
+              HasSubstr("overlaps the input (2x3x4"));
+  EXPECT_THAT(of_permute({nullptr, {4, 2, 3}, {6, 3, 1}, 4}), HasSubstr("pointer is null"));
+  EXPECT_THAT(of_permute({output.data, {4, 2, 3}, {6, 3, 1}, 2}), HasSubstr("of one type"));
+  EXPECT_THAT(of_permute({output.data, {4, 2, 3}, {6, 3, 1}, 17}), HasSubstr("must have 1 to 16"));
+  EXPECT_THAT(complaint([] { PerAxis(std::vector<int>(9)).size(); }), HasSubstr("has 9 axes"));
+  EXPECT_NO_THROW(check_permute(tensor_at(0, {5, 2, 3}, {12, 3, 1}),
+                                tensor_at(6, {5, 3, 2}, {12, 2, 1}), {0, 2, 1}))
+      << "side by side";
+}
+
+TEST(Checks, NoOverlapOfTensorsPasses) {
+  std::minstd_rand engine(1);
+  const auto below = [&](int64_t limit) { return static_cast<int64_t>(engine()) % limit; };
+  int passed = 0;
+  for (int trial = 0; trial < 20'000; ++trial) {
+    const PerAxis sizes{1 + below(3), 1 + below(3), 1 + below(3)};
+    const PerAxis from{below(41) - 20, below(13) - 6, below(5) - 2};
+    const PerAxis to{below(2) == 0 ? from[0] : below(41) - 20, below(13) - 6, below(5) - 2};
+    const int64_t distance = below(60) - 30;
+    if (!complaint([&] {
+           check_permute(tensor_at(0, sizes, from), tensor_at(distance, sizes, to), {0, 1, 2});
+         }).empty()) {
+      continue;
+    }
+    ++passed;
+    std::set<int64_t> touched;
+    for (const bool writes : {false, true}) {
+      const PerAxis& strides = writes ? to : from;
+      for (int64_t i = 0; i < sizes[0] * sizes[1] * sizes[2]; ++i) {
+        const int64_t element = (writes ? distance : 0) + i % sizes[0] * strides[0] +
+                                i / sizes[0] % sizes[1] * strides[1] +
+                                i / sizes[0] / sizes[1] * strides[2];
+        ASSERT_TRUE(touched.insert(element).second || !writes) << "trial " << trial;
+      }
+    }
+  }
+  EXPECT_GT(passed, 2000);
+}
+
 TEST(Checks, AWorkspaceMustBeLargeEnoughAlignedAndApart) {
   const auto of_workspace = [](std::intptr_t address, std::size_t bytes, std::size_t needed) {
     return complaint([&] {

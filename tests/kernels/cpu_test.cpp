@@ -15,7 +15,8 @@
 #include "kernels/checks.hpp"
 #include "kernels/gemv/cpu_plan.hpp"
 #include "kernels/integer_math.hpp"
-#include "kernels/transpose/cpu_plan.hpp"
+#include "kernels/permute/cpu_plan.hpp"
+#include "kernels/permute_cases.hpp"
 #include "simd_targets.hpp"
 
 namespace headroom {
@@ -122,9 +123,9 @@ struct TransposeCase {
   int64_t batch_padding = 0;
 };
 
-/// Returns the kind of plan that it took.
+/// Returns whether it wrote past the cache.
 template <class T>
-kernels::TileStores run_transpose(const TransposeCase& c) {
+bool run_transpose(const TransposeCase& c) {
   const int64_t in_stride = c.cols + c.input_padding;
   const int64_t out_stride = c.rows + c.output_padding;
   const Batch batch{c.count, span(c.rows, c.cols, in_stride) + c.batch_padding,
@@ -150,7 +151,19 @@ kernels::TileStores run_transpose(const TransposeCase& c) {
   EXPECT_TRUE(output == expected) << c.count << " of " << c.rows << "x" << c.cols << " +"
                                   << c.input_padding << " +" << c.output_padding << ", "
                                   << sizeof(T) << " bytes, slack " << c.slack;
-  return kernels::plan_cpu_transpose(from, to, c.count).stores;
+  return kernels::plan_cpu_copy(kernels::as_strided_copy(from, to, batch)).streams;
+}
+
+/// Returns the same.
+bool run_permute(const test::PermuteCase& c) {
+  const Fenced<std::uint8_t> input(c.bytes(c.input), c.input.offset);
+  const Fenced<std::uint8_t> output(c.bytes(c.output), c.output.offset);
+  const Fenced<std::uint8_t> expected(c.bytes(c.output), c.output.offset);
+  c.fill(input.data());
+  c.permute_by_element(input.data(), expected.data());
+  cpu::permute(c.tensor(c.input, input.data()), c.tensor(c.output, output.data()), c.order);
+  EXPECT_TRUE(output == expected) << c;
+  return kernels::plan_cpu_copy(c.copy(input.data(), output.data())).streams;
 }
 
 template <class Test>
@@ -269,7 +282,7 @@ TEST_P(CpuKernels, TransposeOfTinyAndRaggedShapes) {
   });
 }
 
-TEST_P(CpuKernels, TransposeThroughTheBuffer) {
+TEST_P(CpuKernels, TransposeInTiles) {
   for_each_element_size([]<class T>(T) {
     for (const TransposeCase& c : {TransposeCase{640, 256},
                                    {577, 301, 0, 0, 3},
@@ -281,7 +294,7 @@ TEST_P(CpuKernels, TransposeThroughTheBuffer) {
                                    {1, 20001, 0, 2},
                                    {7, 9001},
                                    {130, 129, 1, 0, 5, 3, 9}}) {
-      EXPECT_EQ(run_transpose<T>(c), kernels::TileStores::cached);
+      EXPECT_FALSE(run_transpose<T>(c));
     }
   });
 }
@@ -293,9 +306,35 @@ TEST_P(CpuKernels, TransposePastTheCache) {
                                    {1027, elements / 1027 + 1},
                                    {elements / 3 + 1, 3},
                                    {37, elements / 37 / 5 + 1, 1, 0, 0, 5, 1}}) {
-      EXPECT_EQ(run_transpose<T>(c), kernels::TileStores::streamed);
+      EXPECT_TRUE(run_transpose<T>(c));
     }
   });
+}
+
+TEST_P(CpuKernels, PermuteOfAnyLayout) {
+  test::CaseSource source(1, 1e5);
+  for (int i = 0; i < 400; ++i) {
+    run_permute({source, source.one_in(4) ? 1 + source.below(16) : 1 << source.below(4), false});
+  }
+}
+
+TEST_P(CpuKernels, PermutePastTheCache) {
+  EXPECT_TRUE(run_permute({4, {21, 19, 33, 161}, {3, 1, 2, 0}}));
+  EXPECT_TRUE(run_permute({8, {50, 701, 31}, {1, 0, 2}}));
+  EXPECT_TRUE(run_permute({3, {1700, 1701}, {1, 0}}));
+  EXPECT_TRUE(run_permute({2, {9001, 5, 101}, {0, 2, 1}}));
+}
+
+TEST(CpuPermute, TakesTypedViewsAndDoesNothingWithEmptyOnes) {
+  const int input[] = {1, 2, 3, 4, 5, 6};
+  std::array<int, 6> output{};
+  cpu::permute(TensorView(input, {2, 0, 3}), TensorView(output.data(), {3, 2, 0}), {2, 0, 1});
+  EXPECT_EQ(output, (std::array<int, 6>{}));
+  cpu::permute(TensorView(input + 2, {2, 1, 3}, {3, 9, -1}), TensorView(output.data(), {3, 2, 1}),
+               {2, 0, 1});
+  EXPECT_EQ(output, (std::array{3, 6, 2, 5, 1, 4}));
+  cpu::permute(TensorView(input, {}), TensorView(output.data(), {}), {});
+  EXPECT_EQ(output[0], 1) << "a tensor with no axes is one element";
 }
 
 TEST(CpuGemv, AnEmptyMatrixDoesNothing) {

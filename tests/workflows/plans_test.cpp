@@ -56,6 +56,30 @@ TEST(Suites, RandomShapesStayInRangeAndCoverEveryKindForAnySeed) {
   EXPECT_NE(suite(Op::gemv, "random", 7)[9].problem, suite(Op::gemv, "random", 8)[9].problem);
 }
 
+TEST(Suites, PermutationsBatchesAndOblongsAreLargeAndWellFormed) {
+  EXPECT_EQ(suite(Op::permute, "standard").size(), 8U);
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    for (const auto& jobs :
+         {suite(Op::permute, "random", seed), suite(Op::transpose, "batches", seed),
+          suite(Op::transpose, "oblong", seed)}) {
+      for (const Job& job : jobs) {
+        const Problem& p = job.problem;
+        ASSERT_GE(work_of(p)->read, (p.batch == 100'000 ? 30 : 32) * mebibyte);
+        ASSERT_LE(work_of(p)->read, 4 * gibibyte);
+        if (p.op != Op::permute) continue;
+        ASSERT_TRUE(p.shape.size() >= 3 && p.shape.size() <= 6 && !std::ranges::is_sorted(p.order));
+      }
+    }
+  }
+}
+
+TEST(Bench, APermuteReversesItsAxesUnlessItHasAnOrder) {
+  EXPECT_EQ(plan({.op = Op::permute, .shapes = {{2, 3, 4}}}).at(0).problem.order,
+            (std::vector{2, 1, 0}));
+  EXPECT_THROW(plan({.op = Op::permute, .shapes = {{2, 3, 4}}, .order = {1, 0}}), InputError);
+  EXPECT_THROW(plan({.op = Op::permute, .order = {1, 0}, .suite = true}), InputError);
+}
+
 TEST(Suites, RunEveryRandomShapeInAChosenTypeAndLayout) {
   const auto jobs = plan({.op = Op::gemv,
                           .dtypes = {DType::f16},

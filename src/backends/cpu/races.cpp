@@ -96,21 +96,44 @@ Race gemv_race(const Problem& problem) {
 }
 
 template <class T>
-Race transpose_race(const Problem& problem) {
-  const std::int64_t rows = problem.shape[0];
-  const std::int64_t cols = problem.shape[1];
-  const Arrays arrays = allocate(problem, {rows * cols, rows * cols});
-  const MatrixView input(arrays.parts[0].data<const T>(), Rows{rows}, Cols{cols});
-  const MatrixView output(arrays.parts[1].data<T>(), Rows{cols}, Cols{rows});
+void add_openblas_transpose(Race& race, const Problem& problem, const Arrays& arrays) {
+  const MatrixView input(arrays.parts[0].data<const T>(), Rows{problem.shape[0]},
+                         Cols{problem.shape[1]});
+  const MatrixView output(arrays.parts[1].data<T>(), Rows{input.cols}, Cols{input.rows});
+  add_openblas(race, problem, Verify(race.candidates.front().verify),
+               [&](const OpenBlas& blas) { return blas.transpose(input, output, arrays.whole); });
+}
 
-  const Verify verify = verifier(arrays, [=] { return check_transpose(input, output.data); });
-  Race race{
-      {our_candidate(problem, [=, kept = arrays.whole] { transpose(input, output); }, verify)}};
-  if constexpr (std::is_floating_point_v<T>) {
-    add_openblas(race, problem, verify,
-                 [&](const OpenBlas& blas) { return blas.transpose(input, output, arrays.whole); });
+/// Or of a transpose. `Word` is an unsigned integer of the elements' size.
+template <class Word>
+Race permute_race(const Problem& problem) {
+  const Permutation permutation(problem);
+  const Arrays arrays = allocate(problem, {permutation.count, permutation.count});
+  const Word* input = arrays.parts[0].data<Word>();
+  Word* output = arrays.parts[1].data<Word>();
+
+  Launch launch;
+  if (problem.op == Op::permute) {
+    launch = [from = TensorView(input, problem.shape),
+              to = TensorView(output, permutation.output_shape()), order = PerAxis(problem.order),
+              kept = arrays.whole] { permute(from, to, order); };
   } else {
-    race.notes.push_back(fmt::format("OpenBLAS has no {} transpose", name_of(*problem.dtype)));
+    const MatrixView from(input, Rows{problem.shape[0]}, Cols{problem.shape[1]});
+    const MatrixView to(output, Rows{from.cols}, Cols{from.rows});
+    const Batch batch{problem.batch, from.rows * from.cols, from.rows * from.cols};
+    launch = [=, kept = arrays.whole] { transpose(from, to, batch); };
+  }
+  Race race{{our_candidate(problem, launch, verifier(arrays, [=] {
+                             return check_permutation(input, output, permutation);
+                           }))}};
+  if (problem.op == Op::transpose && problem.batch == 1) {
+    if (problem.dtype == DType::f32) {
+      add_openblas_transpose<float>(race, problem, arrays);
+    } else if (problem.dtype == DType::f64) {
+      add_openblas_transpose<double>(race, problem, arrays);
+    } else {
+      race.notes.push_back(fmt::format("OpenBLAS has no {} transpose", name_of(*problem.dtype)));
+    }
   }
   race.candidates.push_back(copy_yardstick(arrays.parts[1], arrays.parts[0], *work_of(problem)));
   return race;
@@ -172,8 +195,6 @@ Race floating_point_race(const Problem& problem) {
   switch (problem.op) {
     case Op::gemv:
       return gemv_race<T>(problem);
-    case Op::transpose:
-      return transpose_race<T>(problem);
     case Op::gemm:
       return gemm_race<T>(problem);
     default:
@@ -186,7 +207,8 @@ Race floating_point_race(const Problem& problem) {
 Race prepare_race(const Problem& problem, Bytes free_memory) {
   const std::optional<Work> work = work_of(problem);
   if (!work || problem.op == Op::copy || std::ranges::min(problem.shape) < 1) {
-    throw InputError("the CPU runs gemv, transpose, gemm and fma, given a type and sizes above 0");
+    throw InputError(
+        "the CPU runs gemv, transpose, permute, gemm and fma, given a type and sizes above 0");
   }
   const DType type = *problem.dtype;
   const std::string name = fmt::format("{} {}", name_of(type), name_of(problem.op));
@@ -195,14 +217,15 @@ Race prepare_race(const Problem& problem, Bytes free_memory) {
                                  to_text(problem.shape), to_text(work->bytes()),
                                  to_text(free_memory)));
   }
+  if (only_moves_bytes(problem.op) && size_of(type) <= 8) {
+    if (size_of(type) == 1) return permute_race<std::uint8_t>(problem);
+    if (size_of(type) == 2) return permute_race<std::uint16_t>(problem);
+    if (size_of(type) == 4) return permute_race<std::uint32_t>(problem);
+    return permute_race<std::uint64_t>(problem);
+  }
   if (type == DType::f32) return floating_point_race<float>(problem);
   if (type == DType::f64) return floating_point_race<double>(problem);
-  if (problem.op != Op::transpose) {
-    throw InputError(fmt::format("the CPU has no {}; use --dtype f32 or f64", name));
-  }
-  if (size_of(type) == 1) return transpose_race<std::uint8_t>(problem);
-  if (size_of(type) == 2) return transpose_race<std::uint16_t>(problem);
-  return transpose_race<std::uint32_t>(problem);
+  throw InputError(fmt::format("the CPU has no {}; use --dtype f32 or f64", name));
 }
 
 }  // namespace headroom::cpu

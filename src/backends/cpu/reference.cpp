@@ -54,22 +54,6 @@ std::vector<double> multiply(Operand<T> a, const X* x) {
   return y;
 }
 
-template <class T>
-std::int64_t count_misplaced(const T* input, const T* output, std::int64_t rows,
-                             std::int64_t cols) {
-  constexpr std::int64_t band = 8;  // Few enough rows to stay in L1 at any stride.
-  std::int64_t wrong = 0;
-#pragma omp parallel for reduction(+ : wrong)
-  for (std::int64_t top = 0; top < rows; top += band) {
-    for (std::int64_t col = 0; col < cols; ++col) {
-      for (std::int64_t row = top; row < std::min(top + band, rows); ++row) {
-        wrong += input[row * cols + col] != output[col * rows + row];
-      }
-    }
-  }
-  return wrong;
-}
-
 }  // namespace
 
 template <class T>
@@ -115,18 +99,34 @@ Verification check_fma(const T* input, const T* output, std::int64_t count, std:
   return worst.after_roundings<T>(static_cast<double>(steps));
 }
 
-Verification check_transpose(UntypedMatrix input, const void* output) {
-  const auto count_as = [&]<class T>(T) {
-    return count_misplaced(static_cast<const T*>(input.data), static_cast<const T*>(output),
-                           input.rows, input.cols);
-  };
-  const std::int64_t wrong = input.element_bytes == 1   ? count_as(std::uint8_t{})
-                             : input.element_bytes == 2 ? count_as(std::uint16_t{})
-                             : input.element_bytes == 4 ? count_as(std::uint32_t{})
-                                                        : count_as(std::uint64_t{});
-  return {wrong == 0, static_cast<double>(wrong) / static_cast<double>(input.rows * input.cols)};
+template <class T>
+Verification check_permutation(const T* input, const T* output, const Permutation& permutation) {
+  // A stretch of the last axis is short enough that the lines it reads stay cached for the next.
+  constexpr std::int64_t stretch = 64;
+  const std::int64_t length = permutation.output_sizes[permutation.rank - 1];
+  const std::int64_t stride = permutation.input_strides[permutation.rank - 1];
+  const std::int64_t rows = permutation.count / length;
+  std::int64_t wrong = 0;
+#pragma omp parallel for reduction(+ : wrong)
+  for (std::int64_t piece = 0; piece < rows * ((length + stretch - 1) / stretch); ++piece) {
+    const std::int64_t column = piece / rows * stretch;
+    const std::int64_t first = piece % rows * length + column;
+    const T* source = input + permutation.source_of(first);
+    for (std::int64_t i = 0; i < std::min(stretch, length - column); ++i) {
+      wrong += source[i * stride] != output[first + i];
+    }
+  }
+  return {wrong == 0, static_cast<double>(wrong) / static_cast<double>(permutation.count)};
 }
 
+template Verification check_permutation(const std::uint8_t*, const std::uint8_t*,
+                                        const Permutation&);
+template Verification check_permutation(const std::uint16_t*, const std::uint16_t*,
+                                        const Permutation&);
+template Verification check_permutation(const std::uint32_t*, const std::uint32_t*,
+                                        const Permutation&);
+template Verification check_permutation(const std::uint64_t*, const std::uint64_t*,
+                                        const Permutation&);
 template Verification check_gemv(Operand<float>, const float*, const float*);
 template Verification check_gemv(Operand<double>, const double*, const double*);
 template Verification check_gemm(Operand<float>, Operand<float>, MatrixView<const float>);

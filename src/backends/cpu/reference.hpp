@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "backends/permutation.hpp"
 #include "headroom/views.hpp"
 #include "measure/device.hpp"
 
@@ -19,7 +20,8 @@ Verification check_gemm(Operand<T> a, Operand<T> b, MatrixView<const T> c);
 template <class T>
 Verification check_fma(const T* input, const T* output, std::int64_t count, std::int64_t steps);
 
-/// For contiguous matrices of any type. The error is the share of elements that are wrong.
-Verification check_transpose(UntypedMatrix input, const void* output);
+/// Bit for bit. The error is the share of elements that are wrong.
+template <class T>
+Verification check_permutation(const T* input, const T* output, const Permutation& permutation);
 
 }  // namespace headroom::cpu

@@ -148,14 +148,16 @@ class CudaDevice final : public Device {
       case Op::gemv:
         return gemv_race(problem, context());
       case Op::transpose:
-        return transpose_race(problem, context());
+      case Op::permute:
+        return permute_race(problem, context());
       case Op::gemm:
         return gemm_race(problem, options, context());
       case Op::fma:
         return fma_race(problem, stream_.get());
       default:
-        throw InputError(fmt::format(
-            "there is no {} benchmark; choose gemv, transpose, gemm or fma", name_of(problem.op)));
+        throw InputError(
+            fmt::format("there is no {} benchmark; choose gemv, transpose, permute, gemm or fma",
+                        name_of(problem.op)));
     }
   }
 

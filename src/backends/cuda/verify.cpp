@@ -98,11 +98,11 @@ Check product_check(const Array& c, const StridedMatrix& a, const StridedMatrix&
   };
 }
 
-Check transpose_check(const Array& output, std::int64_t rows, Fill fill, std::uint64_t seed,
-                      cudaStream_t stream) {
+Check permutation_check(const Array& output, const Permutation& permutation, Fill fill,
+                        std::uint64_t seed, cudaStream_t stream) {
   return [=] {
     const Array total = zeroed_doubles(1, stream);
-    add_misplaced(total.data<double>(), output.elements(), rows, fill, seed, stream);
+    add_misplaced(total.data<double>(), output.elements(), permutation, fill, seed, stream);
     const auto misplaced = download<double>(total, stream);
     return Verification{misplaced == 0, misplaced / static_cast<double>(output.count())};
   };

@@ -7,6 +7,7 @@
 
 #include "backends/cuda/array.hpp"
 #include "backends/cuda/device_code/fma.hpp"
+#include "backends/permutation.hpp"
 #include "measure/device.hpp"
 
 namespace headroom::cuda {
@@ -25,10 +26,10 @@ Check vector_product_check(const Array& y, const StridedMatrix& a, const Array& 
 Check product_check(const Array& c, const StridedMatrix& a, const StridedMatrix& b,
                     DType accumulate, cudaStream_t stream);
 
-/// Bit for bit, against the matrix of `rows` rows that `filled_array` makes from `fill` and `seed`.
+/// Bit for bit, against the input that `filled_array` makes from `fill` and `seed`.
 /// The error is the share of elements that differ.
-Check transpose_check(const Array& output, std::int64_t rows, Fill fill, std::uint64_t seed,
-                      cudaStream_t stream);
+Check permutation_check(const Array& output, const Permutation& permutation, Fill fill,
+                        std::uint64_t seed, cudaStream_t stream);
 
 Check fma_check(const Array& output, const Array& input, const FmaJob& job, cudaStream_t stream);
 

@@ -162,6 +162,17 @@ TEST_F(Cuda, TransposeRacesAreRightAndSayWhereCublasHasNoType) {
   }
 }
 
+TEST_F(Cuda, PermutationsAndBatchesRaceACopy) {
+  for (const DType type : {u8, f64}) {
+    for (const Problem& problem :
+         {Problem{
+              .op = Op::permute, .dtype = type, .shape = {9, 70, 31, 20}, .order = {2, 0, 3, 1}},
+          Problem{.op = Op::transpose, .dtype = type, .shape = {17, 19}, .batch = 1000}}) {
+      EXPECT_EQ(expect_every_variant_right(problem).size(), 2);
+    }
+  }
+}
+
 TEST_F(Cuda, GemmRacesAreRightInEveryTypeAndLayout) {
   for (const DType type : {f16, bf16, tf32, f32, f64}) {
     if (!is_ampere_or_later() && (type == bf16 || type == tf32)) continue;

@@ -164,7 +164,8 @@ TEST_F(Verify, SmallTransposeWithOneMisplacedElementIsCaught) {
     Values answer(input.size());
     for (int i = 0; i < rows * cols; ++i) answer[i % cols * rows + i / cols] = input[i];
     const Array output(type, rows * cols);
-    const Check check = transpose_check(output, rows, Fill::random, 1, stream);
+    const Check check = permutation_check(
+        output, Permutation({.op = Op::transpose, .shape = {rows, cols}}), Fill::random, 1, stream);
 
     EXPECT_TRUE(check_of(answer, output, check).passed);
     EXPECT_FALSE(check_of(input, output, check).passed);

@@ -146,43 +146,5 @@ TEST_F(Transpose, TakesMoreMatricesThanAGridHasRows) {
   EXPECT_TRUE(trial.is_right());
 }
 
-TEST_F(Transpose, WorksPastFourBillionElements) {
-  constexpr std::int64_t elements = (std::int64_t{1} << 32) + (1 << 24);
-  if (!gpu_has_free(2 * elements + (1 << 26))) GTEST_SKIP() << "needs 9 GB on the GPU";
-  const GuardedBuffer<std::uint8_t> input(elements);
-  const GuardedBuffer<std::uint8_t> output(elements);
-  for (const std::int64_t cols : {3, 65'536, 65'537, 1'400'000'001}) {
-    const std::int64_t rows = elements / cols;
-    CaseSource source(cols, 1);
-    std::vector<std::array<std::int64_t, 2>> marks{
-        {0, 0}, {rows - 1, cols - 1}, {rows - 1, 0}, {0, cols - 1}};
-    while (marks.size() < 32)
-      marks.push_back({source.below(static_cast<int>(rows)), source.below(static_cast<int>(cols))});
-    for (int i = 0; const auto& [r, c] : marks)
-      check_cuda(cudaMemset(input.data() + r * cols + c, ++i, 1), "mark the input");
-    transpose<std::uint8_t>({input.data(), Rows{rows}, Cols{cols}},
-                            {output.data(), Rows{cols}, Cols{rows}});
-    for (int i = 0; const auto& [r, c] : marks) {
-      std::uint8_t moved = 0;
-      check_cuda(cudaMemcpy(&moved, output.data() + c * rows + r, 1, cudaMemcpyDeviceToHost),
-                 "read the output");
-      EXPECT_EQ(moved, ++i) << rows << "x" << cols << " at " << r << ", " << c;
-    }
-  }
-  EXPECT_TRUE(output.guards_intact());
-}
-
-TEST(TransposeArguments, EmptyShapesDoNothingAndBadOnesGiveTheValues) {
-  std::vector<float> memory(32);
-  const auto run = [&](std::int64_t rows, std::int64_t cols, int distance, Batch batch) {
-    transpose<float>({memory.data(), Rows{rows}, Cols{cols}},
-                     {&memory[distance], Rows{cols}, Cols{rows}}, batch);
-  };
-  EXPECT_NO_THROW(run(0, 4, 16, {}));
-  EXPECT_NO_THROW(run(3, 4, 16, {.count = 0}));
-  EXPECT_THAT([&] { run(3, 4, 11, {}); },
-              testing::ThrowsMessage<InputError>(testing::HasSubstr("overlaps the input (3x4")));
-}
-
 }  // namespace
 }  // namespace headroom::test

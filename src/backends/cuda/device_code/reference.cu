@@ -134,11 +134,11 @@ __global__ void sum_differences(Elements actual, const double* exact, Tolerance 
 
 /// Recomputes each input element from its index, which is far quicker than a strided read.
 template <class Word>
-__global__ void count_misplaced(const Word* output, std::int64_t rows, std::int64_t cols,
-                                DType type, Fill fill, std::uint64_t seed, double* total) {
+__global__ void count_misplaced(const Word* output, Permutation permutation, DType type, Fill fill,
+                                std::uint64_t seed, double* total) {
   std::int64_t misplaced = 0;
-  for (std::int64_t i = first_index(); i < rows * cols; i += index_stride()) {
-    const std::int64_t source = i % rows * cols + i / rows;
+  for (std::int64_t i = first_index(); i < permutation.count; i += index_stride()) {
+    const std::int64_t source = permutation.source_of(i);
     const std::uint64_t expected = fill == Fill::zeros ? 0 : random_element(type, seed, source);
     if (output[i] != expected) ++misplaced;
   }
@@ -176,11 +176,11 @@ void add_differences(Differences* total, Elements actual, const double* exact, T
   launch_over(actual.count, stream, sum_differences, actual, exact, tolerance, total);
 }
 
-void add_misplaced(double* total, Elements output, std::int64_t rows, Fill fill, std::uint64_t seed,
-                   cudaStream_t stream) {
+void add_misplaced(double* total, Elements output, const Permutation& permutation, Fill fill,
+                   std::uint64_t seed, cudaStream_t stream) {
   visit_as_words(output, [&]<class Word>(Word* words) {
-    launch_over(output.count, stream, count_misplaced<Word>, words, rows, output.count / rows,
-                output.type, fill, seed, total);
+    launch_over(output.count, stream, count_misplaced<Word>, words, permutation, output.type, fill,
+                seed, total);
   });
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "backends/cuda/device_code/elements.hpp"
+#include "backends/permutation.hpp"
 
 // The untimed kernels, which make inputs and check outputs in float64. They share no code with the
 // kernels that they check. Those named `add_` add to their output, which the caller zeroes.
@@ -35,8 +36,8 @@ void add_product(double* y, StridedMatrix a, Elements x, cudaStream_t stream);
 void add_sampled_product(double* samples, StridedMatrix a, StridedMatrix b, cudaStream_t stream);
 void add_differences(Differences* total, Elements actual, const double* exact, Tolerance tolerance,
                      cudaStream_t stream);
-/// Counts where `output` is not the transpose of the `rows`-row matrix that `fill` and `seed` give.
-void add_misplaced(double* total, Elements output, std::int64_t rows, Fill fill, std::uint64_t seed,
-                   cudaStream_t stream);
+/// Counts where `output` is not the permutation of the input that `fill` and `seed` give.
+void add_misplaced(double* total, Elements output, const Permutation& permutation, Fill fill,
+                   std::uint64_t seed, cudaStream_t stream);
 
 }  // namespace headroom::cuda

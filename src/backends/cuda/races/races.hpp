@@ -22,7 +22,7 @@ struct RaceContext {
 
 /// Each throws InputError for a type that it cannot run or a size that does not fit.
 Race gemv_race(const Problem& problem, const RaceContext& context);
-Race transpose_race(const Problem& problem, const RaceContext& context);
+Race permute_race(const Problem& problem, const RaceContext& context);  ///< Or of a transpose.
 Race gemm_race(const Problem& problem, const RaceOptions& options, const RaceContext& context);
 Race fma_race(const Problem& problem, cudaStream_t stream);
 

@@ -1,0 +1,194 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/fast_divisor.hpp"
+#include "kernels/packet.hpp"
+#include "kernels/permute/strided_copy.hpp"
+
+// The argument of `permute_tiles`, and its index arithmetic, which tests also run on the host.
+//
+// A tile is a box of the tensor, of one size everywhere: the last along each axis moves back to
+// overlap the one before. A block reads the box's *rows*, which are contiguous in the input, and
+// scatters them into shared memory in the output's order. Then it writes the box's *runs*, which
+// are contiguous in the output. All offsets are in bytes.
+namespace headroom::kernels {
+
+// Unrolled, a loop reads the plan at fixed addresses, which costs no instruction.
+#ifdef __CUDA_ARCH__
+#define HEADROOM_UNROLL _Pragma("unroll 1")
+#else
+#define HEADROOM_UNROLL
+#endif
+
+/// The most axes that a tile may span.
+inline constexpr int most_tile_axes = 6;
+
+/// A thread loads this much at a time: a word, or four bytes of smaller ones.
+constexpr int load_bytes(int word_bytes) { return std::max(word_bytes, 4); }
+
+/// Every thread makes the same steps from its first load, in whole groups.
+inline constexpr int thread_tile_bytes = 128;
+inline constexpr int most_tile_steps = thread_tile_bytes / load_bytes(1);
+inline constexpr int step_group = 4;
+
+struct TileOffset {
+  std::int64_t global = 0;
+  int shared = 0;
+};
+
+/// Turns a flat index over some axes of a tile into offsets.
+struct TileWalk {
+  struct Level {
+    std::int64_t global_stride = 0;
+    int shared_stride = 0;
+    FastDivisor size{};
+  };
+  int inner_count = 0;
+  Level outermost{};  ///< Takes what is left of the index, with no division.
+  Level inner[most_tile_axes - 1]{};
+
+  constexpr TileOffset operator()(unsigned index) const {
+    TileOffset offset{};
+    const auto add = [&](const Level& level, unsigned digit) {
+      offset.global += level.global_stride * digit;
+      offset.shared += level.shared_stride * static_cast<int>(digit);
+    };
+    HEADROOM_UNROLL
+    for (int i = 0; i < most_tile_axes - 1; ++i) {
+      if (i >= inner_count) break;
+      const auto [rest, digit] = inner[i].size.divide(index);
+      add(inner[i], digit);
+      index = rest;
+    }
+    add(outermost, index);
+    return offset;
+  }
+
+  /// The shared offsets of several indices at once, which it spoils.
+  template <int count>
+  constexpr void add_shared(unsigned (&indices)[count], unsigned (&offsets)[count]) const {
+    HEADROOM_UNROLL
+    for (int i = 0; i < most_tile_axes - 1; ++i) {
+      if (i >= inner_count) break;
+      for (int k = 0; k < count; ++k) {
+        const auto [rest, digit] = inner[i].size.divide(indices[k]);
+        offsets[k] += inner[i].shared_stride * digit;
+        indices[k] = rest;
+      }
+    }
+    for (int k = 0; k < count; ++k) offsets[k] += outermost.shared_stride * indices[k];
+  }
+};
+
+/// An axis along which there are several tiles.
+struct GridAxis {
+  std::int64_t input_stride = 0;
+  std::int64_t output_stride = 0;
+  FastDivisor tiles{};
+  unsigned step = 1;
+  unsigned last_start = 0;
+};
+
+/// Where one tile lies, and which bytes of each of its runs are its to write.
+struct TileCorner {
+  std::int64_t input = 0;
+  std::int64_t output = 0;
+  int begin = 0;
+  int begin_mask = 0;  ///< `begin` moves back until these bits of its address are clear.
+  int end_mask = 0;    ///< The same for the run's end.
+
+  constexpr bool is_inner() const { return begin_mask != 0 && end_mask != 0; }
+};
+
+struct TilePlan {
+  const std::byte* input = nullptr;
+  std::byte* output = nullptr;
+  int word_bytes = 0;
+  int threads = 0;
+  int shared_bytes = 0;
+  unsigned blocks = 0;
+  /// The steps differ in their alignment, so each load is completed from the next lane's.
+  bool ragged = false;
+
+  int grid_rank = 0;
+  int run_axis = -1;  ///< In `grid`: the axis that cuts the runs, if one does.
+  int run_stride = 0;
+  /// Tiles overlap by this much along `run_axis`, so that their borders can move back to a sector.
+  int halo = 0;
+  int border_mask = 0;
+  /// A tile whose corner is outside these bounds would load bytes from outside the input.
+  std::int64_t least_safe_corner = 0;
+  std::int64_t most_safe_corner = 0;
+
+  FastDivisor row_lanes{};
+  int row_words = 0;
+  int row_count = 0;
+  int row_weight = 0;      ///< A word's index is its row times this, plus its place in the row.
+  int rotation_shift = 0;  ///< Lanes this many bits apart take a load's words in different orders.
+  int step_count = 0;
+
+  FastDivisor run_lanes{};
+  FastDivisor inner_run_lanes{};  ///< For a tile that moves both of its borders.
+  int run_list = 0;  ///< Where in shared memory the runs are listed, a packet for each.
+  int run_bytes = 0;
+  unsigned run_count = 0;
+  int lane_mask = 0;  ///< A run's first lane starts where these bits of the address are clear.
+  bool whole_packets = false;  ///< Every run starts and ends on a packet.
+
+  GridAxis grid[most_copy_axes]{};
+  TileWalk rows{};
+  TileWalk in_row{};
+  TileWalk runs{};
+  /// Only words with a lower index take each of the first steps. The others are for all.
+  int limits[step_group]{};
+  std::int64_t global_steps[most_tile_steps]{};
+  int shared_steps[most_tile_steps]{};
+  int step_shifts[most_tile_steps]{};  ///< The global step's misalignment, in bits.
+
+  constexpr TileCorner corner(unsigned block) const {
+    TileCorner at{};
+    HEADROOM_UNROLL
+    for (int i = 0; i < most_copy_axes; ++i) {
+      if (i >= grid_rank) break;
+      const GridAxis& axis = grid[i];
+      const auto [rest, tile] = axis.tiles.divide(block);
+      block = rest;
+      const unsigned nominal = tile * axis.step;
+      const unsigned start = std::min(nominal, axis.last_start);
+      at.input += axis.input_stride * start;
+      at.output += axis.output_stride * start;
+      if (i != run_axis) continue;
+      at.begin = tile == 0 ? 0 : (static_cast<int>(nominal - start) + halo) * run_stride;
+      at.begin_mask = tile == 0 ? 0 : border_mask;
+      at.end_mask = start == axis.last_start ? 0 : border_mask;
+    }
+    return at;
+  }
+};
+
+/// One run of a tile, and the bytes of it that the block writes.
+struct OwnedRun {
+  std::byte* target = nullptr;
+  int shared = 0;
+  int begin = 0;
+  int end = 0;
+
+  constexpr OwnedRun(const TilePlan& plan, const TileCorner& corner, unsigned index) {
+    const TileOffset offset = plan.runs(index);
+    target = plan.output + (corner.output + offset.global);
+    shared = offset.shared;
+    begin = back_to(corner.begin, corner.begin_mask);
+    end = back_to(plan.run_bytes, corner.end_mask);
+  }
+
+  /// The last place up to `at` whose address has none of the mask's bits.
+  constexpr int back_to(int at, int mask) const {
+    return at - static_cast<int>((std::bit_cast<std::uintptr_t>(target) + at) & mask);
+  }
+};
+
+}  // namespace headroom::kernels

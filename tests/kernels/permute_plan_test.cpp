@@ -1,0 +1,146 @@
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "kernels/permute/cpu_cursors.hpp"
+#include "kernels/permute_cases.hpp"
+
+namespace headroom::test {
+namespace {
+
+using namespace kernels;
+
+/// Does what `permute_tiles` does with a plan, a word at a time. False if the kernel's threads
+/// would miss a part, or leave their shared memory.
+bool follow(const TilePlan& plan) {
+  const int word = plan.word_bytes;
+  bool fits = plan.row_lanes.value() * load_bytes(word) >= plan.row_words * word &&
+              plan.row_lanes.value() * plan.row_count <=
+                  plan.threads - (plan.ragged ? plan.threads / warp_threads : 0);
+  for (unsigned block = 0; block < plan.blocks; ++block) {
+    const TileCorner corner = plan.corner(block);
+    std::vector<std::byte> shared(plan.run_list - packet_bytes);
+    for (int i = 0; i < plan.row_count * plan.row_words; ++i) {
+      const int row = i / plan.row_words;
+      const int column = i % plan.row_words;
+      const TileOffset start = plan.rows(row);
+      const int place = start.shared + plan.in_row(column).shared;
+      for (int step = 0; step < plan.step_count; ++step) {
+        if (step < step_group && row * plan.row_weight + column >= plan.limits[step]) continue;
+        std::memcpy(
+            &shared.at(place + plan.shared_steps[step]),
+            plan.input + (corner.input + start.global + column * word + plan.global_steps[step]),
+            word);
+      }
+    }
+    for (unsigned index = 0; index < plan.run_count; ++index) {
+      const OwnedRun run(plan, corner, index);
+      const int lanes = (corner.is_inner() ? plan.inner_run_lanes : plan.run_lanes).value();
+      fits = fits && run.begin >= 0 &&
+             run.back_to(run.begin, plan.lane_mask) + lanes * packet_bytes >= run.end;
+      if (!fits || run.end <= run.begin) continue;
+      std::memcpy(run.target + run.begin, &shared.at(run.shared + run.begin), run.end - run.begin);
+    }
+  }
+  return fits;
+}
+
+bool follow(const DirectPlan& plan) {
+  for (unsigned word = 0; word < plan.words; ++word) {
+    const DirectPlan::Offsets at = plan.offsets(word);
+    std::memcpy(plan.output + at.output, plan.input + at.input, plan.word_bytes);
+  }
+  return true;
+}
+
+TEST(PermutePlan, MovesEachElementToItsPlace) {
+  for (const int bytes : {1, 2, 3, 4, 8, 16}) {
+    for (const PermuteCase& problem : small_cases<PermuteCase>(bytes, 2)) {
+      const auto place = [&](std::vector<std::uint8_t>& memory, const PermuteCase::Side& side) {
+        memory.assign(problem.bytes(side) + 1024, 0xff);
+        return memory.data() + (-reinterpret_cast<std::intptr_t>(memory.data()) & 255) +
+               side.offset;
+      };
+      std::vector<std::uint8_t> input;
+      std::vector<std::uint8_t> output;
+      std::uint8_t* from = place(input, problem.input);
+      std::uint8_t* to = place(output, problem.output);
+      std::vector<std::uint8_t> expected = output;
+      problem.fill(from);
+      problem.permute_by_element(from, expected.data() + (to - output.data()));
+      const PermutePlan plan = plan_permute(problem.copy(from, to), problem.gpu);
+      ASSERT_TRUE(std::visit([](const auto& chosen) { return follow(chosen); }, plan)) << problem;
+      ASSERT_TRUE(output == expected) << problem;
+    }
+  }
+}
+
+TEST(PermutePlan, IsLegalAtAnySizeAndTheGpuTestsReachEveryKind) {
+  std::set<PlanKind> tested;
+  for (const int bytes : {1, 2, 4, 8, 16}) {
+    for (const PermuteCase& problem : small_cases<PermuteCase>(bytes, 1))
+      tested.insert(problem.kind());
+  }
+  CaseSource source(3, 1e10);
+  for (int i = 0; i < 10'000; ++i) {
+    const PermuteCase problem(source, 1 + source.below(16), false);
+    ASSERT_TRUE(tested.contains(problem.kind())) << problem;
+    std::int64_t words = 0;
+    for_each_part(problem.copy(), [&](const StridedCopy& part) {
+      words += part.words();
+      const PermutePlan plan = plan_permute(part, problem.gpu);
+      const auto* tile = std::get_if<TilePlan>(&plan);
+      EXPECT_LT(part.words(), std::int64_t{1} << 31) << problem;
+      if (tile == nullptr) return;
+      EXPECT_TRUE(tile->threads <= 1024 && tile->threads % warp_threads == 0 &&
+                  tile->blocks < 1U << 31 &&
+                  tile->shared_bytes <= problem.gpu.shared_bytes_per_block &&
+                  tile->step_count * load_bytes(part.word_bytes) <= thread_tile_bytes &&
+                  tile->step_count % step_group == 0)
+          << problem;
+    });
+    ASSERT_EQ(words, problem.copy().words()) << problem;
+  }
+}
+
+TEST(StridedCopy, MergesAxesAndWidensWords) {
+  const StridedCopy heads = PermuteCase(2, {8, 1, 1024, 12, 4, 16}, {0, 3, 1, 2, 4, 5}).copy();
+  EXPECT_EQ(heads.word_bytes, 16);
+  ASSERT_EQ(heads.rank, 4);
+  EXPECT_EQ(heads.axes[0].size, 8);
+  EXPECT_EQ(heads.axes[1].size, 1024);
+  EXPECT_EQ(heads.axes[1].input_stride, 12 * 128);
+
+  const StridedCopy pixels = PermuteCase(3, {5, 7}, {1, 0}).copy();
+  EXPECT_EQ(pixels.word_bytes, 1);
+  EXPECT_EQ(pixels.rank, 3);
+  EXPECT_EQ(PermuteCase(4, {6, 5, 4}, {0, 1, 2}).copy().rank, 1);
+}
+
+// Follows the first run of the output through every tile along it, without touching memory.
+TEST(CpuCopyPlan, TilesWriteEachByteOnceAndShareNoLineIfTheyHaveAHalo) {
+  static const std::byte buffer[1 << 20]{};
+  CaseSource source(5, 1e9);
+  int with_halo = 0;
+  for (int i = 0; i < 2000; ++i) {
+    const PermuteCase problem(source, 1 + source.below(16), false);
+    const CpuCopyPlan plan = plan_cpu_copy(problem.copy());
+    if (!plan.streams) continue;
+    ASSERT_LE(plan.buffer_bytes, std::ssize(buffer)) << problem;
+    const int last = plan.box.run_rank - 1;
+    const std::byte* next = plan.copy.output;
+    const std::byte* end = next + plan.copy.axes[last].size * plan.copy.axes[last].output_stride;
+    with_halo += plan.box.halo > 0 ? 1 : 0;
+    for (std::int64_t tile = 0; tile < plan.tiles_along[last]; ++tile) {
+      const ByteRun run = PendingWrites(plan, plan.tile(tile), buffer).take(plan.buffer_bytes);
+      ASSERT_TRUE(run.to == next && run.from >= buffer) << problem;
+      next += run.bytes;
+      ASSERT_TRUE(plan.box.halo == 0 || next == end || bytes_to_next_line(next) == 0) << problem;
+    }
+    ASSERT_TRUE(next == end) << problem;
+  }
+  EXPECT_GT(with_halo, 50);
+}
+
+}  // namespace
+}  // namespace headroom::test
