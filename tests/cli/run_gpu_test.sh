@@ -40,8 +40,8 @@ exits 3 run --json children.json -- sh -c './workloads healthy; ./workloads heal
 satisfies children.json '.trace.processes == 2 and .results[0].traced.calls == 200'
 
 for signal in 6 9 11 15; do
-  exits $((128 + signal)) run --json crash.json -- ./workloads signal "$signal"
-  satisfies crash.json ".trace.signal == $signal and .results[0].traced.calls == 100"
+  exits $((128 + signal)) run --json "crash$signal.json" -- ./workloads signal "$signal"
+  satisfies "crash$signal.json" ".trace.signal == $signal and .results[0].traced.calls == 100"
 done
 
 CUBLASLT_LOG_LEVEL=2 exits 0 run -- ./workloads late-cublas

@@ -221,7 +221,7 @@ std::string comparison_verdict(const Run& run) {
   if (comparison.gate) {
     text = comparison.failures.empty()
                ? "The gate passed. "
-               : "The gate failed: " + joined(comparison.failures, "; ") + ". ";
+               : "The gate failed: " + joined(comparison.failures, ". ") + ". ";
   }
   for (const FindingId id : {FindingId::regression, FindingId::outlier}) {
     const auto count = std::ranges::count(run.findings, id, &Finding::id);
