@@ -120,7 +120,8 @@ Finding worded(const Evidence& row, const Finding& finding) {
   // Counts clear suspects beside any finding. Without them, only an open gap calls for the list.
   const FindingId lists_suspects =
       row.load ? row.result.findings.front().id : FindingId::below_limit;
-  if (finding.id == lists_suspects) whole.ruled_out = cleared_suspects(row);
+  // Unreal input clears nothing.
+  if (finding.id == lists_suspects && !row.is_flattered()) whole.ruled_out = cleared_suspects(row);
   return whole;
 }
 

@@ -117,6 +117,7 @@ TEST(Kernels, AGatherOnDefaultIntegersGetsTheirRangeAndNoVerdict) {
     EXPECT_THAT(finding.message, HasSubstr("argument 2 (int[n]) lie in [0, 100)"));
     EXPECT_THAT(finding.next_step, HasSubstr("integers(0, 67108864)"));
     EXPECT_EQ(finding.line, 4);
+    EXPECT_THAT(finding.ruled_out, testing::IsEmpty());
   }
 }
 
