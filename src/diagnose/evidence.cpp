@@ -97,6 +97,7 @@ Utilization profiled_utilization(const Evidence& row) {
 }
 
 void add_kernel_evidence(Evidence& row) {
+  if (!row.result.launch && row.result.counters.empty()) return;
   if (const auto grid = Grid::of(row.result, row.device)) row.grid = std::make_shared<Grid>(*grid);
   if (row.grid && row.inspection() != nullptr) {
     row.load = Load::of(row.result, row.device, *row.grid, row.work);

@@ -127,9 +127,8 @@ std::optional<FlopRate> highest_rate(const Evidence& row, MathUnit unit) {
 bool only_explained_by(const Evidence& row, MathUnit faster) {
   if (!row.unit) return false;
   const auto own = highest_rate(row, *row.unit);
-  const auto other = highest_rate(row, faster);
   const FlopRate rate = row.work.flops / row.time;
-  return own && other && rate > *own && rate <= *other;
+  return own && rate > *own && rate <= highest_rate(row, faster);
 }
 
 std::optional<Seconds> launch_delay(const DeviceRecord& device) {
