@@ -54,7 +54,7 @@ void tell_if_renamed(const char* flag, const std::string& typed, const std::stri
 std::string write_usual_html(const Run& run, const char* path) {
   try {
     const auto diversion = OutputFile(path, OutputFormat::html).save(run);
-    return diversion ? fmt::format("\n{}.\n", diversion->message)
+    return diversion ? "\n" + report::wrap(diversion->message + ".", {}, "")
                      : fmt::format("\nThe report, with charts, is in {}.\n", path);
   } catch (const InputError& error) {
     return fmt::format("\nNo report: {}\n", error.what());

@@ -4,7 +4,10 @@
 source "$(dirname "$0")/harness.sh"
 export CUDA_VISIBLE_DEVICES=
 
+echo mine >headroom-report.html
 exits 0 --json survey.json --csv survey.csv
+holds headroom-report.html mine
+holds headroom-report.new.html "How close kernels get"
 holds out "Using the CPU: "
 holds out "Of limit"
 lacks out $'\e'
@@ -61,18 +64,20 @@ exits 2 bench gemv --size 8,100000000,16 --impl headroom --json run.json
 holds err "100000000x100000000"
 satisfies run.json '[.results[].shape[0]] | unique == [8, 16]'
 
-# A long sweep saves as it goes, and a signal ends it with all its finished rows.
-rm run.json
+# A long sweep saves as it goes, and a signal ends it with all its finished rows. It spares the
+# whole run before it.
+cp run.json whole.json
 "$program" bench gemv --size 8:80000:8 --impl headroom --budget 50ms --json run.json >out 2>err &
 sweep=$!
-while [[ ! -e run.json ]] && kill -0 "$sweep"; do sleep 0.2; done
-saved=$(jq '.results | length' run.json)
+while [[ ! -e run.partial.json ]] && kill -0 "$sweep"; do sleep 0.2; done
+saved=$(jq '.results | length' run.partial.json)
 kill -INT "$sweep"
 status=0
 wait "$sweep" || status=$?
 ((status == 130)) || fail "an interrupted sweep exited $status"
 holds out "Interrupted"
-satisfies run.json ".interrupted and $saved > 0 and (.results | length >= $saved)"
+satisfies run.partial.json ".interrupted and $saved > 0 and (.results | length >= $saved)"
+cmp -s run.json whole.json || fail "a partial run replaced a whole one"
 
 on_terminal() { TERM=xterm script -qec "'$program' bench gemv --size 8" /dev/null </dev/null >out; }
 NO_COLOR='' on_terminal

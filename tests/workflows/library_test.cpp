@@ -189,6 +189,9 @@ TEST(LibraryRuns, ATimeFromElsewhereIsDiagnosedAndReported) {
   save_run(run, folder / "run.csv");
   EXPECT_THAT(read_file(folder / "run.html"), HasSubstr("<html"));
   EXPECT_THAT(read_file(folder / "run.csv"), HasSubstr("16384x16384"));
+  write_file(folder / "mine.json", [](std::ostream& out) { out << "{}"; });
+  EXPECT_THROW(save_run(run, folder / "mine.json"), InputError);
+  EXPECT_EQ(read_file(folder / "mine.json"), "{}");
   EXPECT_THAT([&] { save_run(run, folder / "run.txt"); },
               ThrowsMessage<InputError>(HasSubstr("names no format")));
   EXPECT_THAT([&] { load_run(folder / "run.csv"); },
