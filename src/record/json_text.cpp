@@ -114,7 +114,7 @@ void append_json_string(std::string& out, std::string_view text) {
   if (std::ranges::all_of(text, is_plain)) {
     out.append(1, '"').append(text).append(1, '"');
   } else {
-    out += nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+    out += Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
   }
 }
 

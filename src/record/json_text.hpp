@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <iosfwd>
+#include <map>
 #include <nlohmann/json_fwd.hpp>
 #include <span>
 #include <string>
@@ -11,7 +12,17 @@
 // the items of its long lists one at a time.
 namespace headroom {
 
-using Json = nlohmann::json;
+/// Most keys differ in length, which is far cheaper to compare than their text.
+struct ShorterKeyFirst {
+  using is_transparent = void;
+  bool operator()(std::string_view a, std::string_view b) const {
+    return a.size() != b.size() ? a.size() < b.size() : a < b;
+  }
+};
+
+template <class Key, class Value, class...>
+using JsonMembers = std::map<Key, Value, ShorterKeyFirst>;
+using Json = nlohmann::basic_json<JsonMembers>;
 
 inline constexpr int max_json_depth = 32;
 

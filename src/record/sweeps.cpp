@@ -43,10 +43,14 @@ std::vector<std::vector<std::size_t>> series_of(const Run& run) {
   };
   std::map<decltype(key_of(Result{})), std::size_t> places;
   std::vector<std::vector<std::size_t>> series;
+  auto place = places.end();
   for (std::size_t row = 0; row < run.results.size(); ++row) {
     if (!can_sweep(run.results[row])) continue;
-    const auto [place, is_new] = places.try_emplace(key_of(run.results[row]), series.size());
-    if (is_new) series.emplace_back();
+    // Most rows follow one of their own series.
+    if (const auto key = key_of(run.results[row]); place == places.end() || place->first != key) {
+      place = places.try_emplace(key, series.size()).first;
+      if (place->second == series.size()) series.emplace_back();
+    }
     series[place->second].push_back(row);
   }
   return series;
