@@ -233,6 +233,12 @@ std::optional<DType> dtype_named(std::string_view text) {
                                                                 {"cf32", complex_f32},
                                                                 {"cf64", complex_f64}};
   std::string name = lowercase(trimmed(text));
+  // Every word of every row's name is tried, and few could be a type.
+  const auto ends_with = [&](std::string_view word) { return name.ends_with(word); };
+  if (!has_digit(name) &&
+      std::ranges::none_of(std::array{"half", "float", "single", "double"}, ends_with)) {
+    return std::nullopt;
+  }
   if (const auto type = from_name<DType>(name)) return type;
   if (name == "float4") return std::nullopt;  // CUDA's vector of four.
   // Libraries spell a type from parts: torch.float8_e4m3fn, __nv_fp8_e4m3, fp8e4nv, uint8_t.
