@@ -15,7 +15,7 @@ void visit_fields(auto& json, MaybeConst<GemmDetail> auto& gemm) {
 
 void visit_fields(auto& json, MaybeConst<Reuse> auto& reuse) {
   json.always("between", reuse.between);
-  json.always("other_kernels", reuse.other_kernels);
+  json.field("other_kernels", reuse.other_kernels);
 }
 
 void visit_fields(auto& json, MaybeConst<Traced> auto& traced) {

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "headroom/error.hpp"
+#include "headroom/trace.hpp"
 #include "record/files.hpp"
 #include "record/run_csv.hpp"
 #include "record/run_json.hpp"
@@ -123,6 +124,15 @@ TEST(RunJson, LeavesOutWhatIsUnknownAndStaysValid) {
       HasSubstr(
           R"({"device": 0, "op": "custom", "seconds": 1, "origin": "imported", "findings": []})"));
   EXPECT_EQ(run_from_json(json_of(run)).devices.at(0).name, "\uFFFD");
+}
+
+TEST(RunJson, OpensATraceInWhichNothingRanBetweenItsGemms) {
+  const Traced traced{.calls = 2, .total = Seconds{2}, .reuse = Reuse{}};
+  const headroom::Run run{
+      .devices = {{.name = "GPU"}},
+      .results = {{.seconds = Seconds{1}, .traced = std::make_shared<Traced>(traced)}}};
+  EXPECT_EQ(run_from_json(json_of(run)).results.at(0).traced->reuse.value().other_kernels,
+            Seconds{});
 }
 
 TEST(RunJson, DropsAFindingAboutRowsThatWereCutOut) {
