@@ -117,6 +117,22 @@ TEST(KernelReport, DoesNotRankACopyAboveATranspose) {
                                   " +copy [^\nx]*different-output")));
 }
 
+TEST(KernelReport, DoesNotRankALaunchWhoseOutputIsUnchecked) {
+  auto run = run_without_rows();
+  add_kernel(run, "gather", 400, tile_inspection("gather"));
+  Inspection other = tile_inspection("post");
+  other.was_compared = false;
+  add_kernel(run, "post", 100, other);
+  EXPECT_THAT(brief_report(run, {.width = 200}),
+              AllOf(HasSubstr("gather takes 400.0 us"), HasSubstr("could not be checked"),
+                    Not(HasSubstr("fastest")), Not(HasSubstr("4.00x"))));
+
+  add_kernel(run, "sorted", 200, tile_inspection("sorted"));
+  EXPECT_THAT(brief_report(run, {.width = 200}), HasSubstr("sorted is the fastest, 2.00x"));
+  run.results.front().host_bound = true;
+  EXPECT_THAT(brief_report(run, {.width = 200}), Not(HasSubstr("2.00x")));
+}
+
 TEST(KernelReport, TellsASweepsFindingOnce) {
   auto run = run_without_rows();
   for (int n = 1; n <= 300; ++n) {

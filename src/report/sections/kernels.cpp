@@ -11,8 +11,6 @@
 namespace headroom::report {
 namespace {
 
-bool differs(const Result& row) { return row.inspection->difference.has_value(); }
-
 std::string ratio_text(double ratio) {
   return fmt::format("{:.{}f}x", ratio, ratio < 10 ? 2 : ratio < 100 ? 1 : 0);
 }
@@ -34,17 +32,24 @@ std::vector<RaceRows> settings_of(const Run& run) {
   return settings;
 }
 
+bool is_rival(const Result& row) {
+  return !row.inspection->difference && row.inspection->was_compared != false;
+}
+
 std::vector<const Result*> ranked(RaceRows rivals) {
   std::vector<const Result*> rows;
   for (const Result& row : rivals) rows.push_back(&row);
   std::ranges::sort(rows, {}, [](const Result* row) {
-    return std::tuple(differs(*row), row->seconds.value, row);
+    return std::tuple(!is_rival(*row), row->seconds.value, row);
   });
   return rows;
 }
 
 std::string speed_in(RaceRows rivals, const Result& row) {
-  if (rivals.size() < 2 || !row.has_time() || differs(row)) return "";
+  if (!row.has_time() || !is_rival(row) || row.host_bound || rivals.front().host_bound ||
+      std::ranges::none_of(rivals.subspan(1), is_rival)) {
+    return "";
+  }
   return ratio_text(rivals.front().seconds / row.seconds);
 }
 

@@ -18,10 +18,14 @@ bool has_kernels(const Run& run);
 /// Neighbouring rows with the same variables, as their launch lines were written.
 std::vector<RaceRows> settings_of(const Run& run);
 
-/// The fastest first; but those whose output differs from the first line's come last.
+/// False if its output differs from the first line's, or could not be compared with it.
+bool is_rival(const Result& row);
+
+/// The fastest first; but those that are no rivals come last.
 std::vector<const Result*> ranked(RaceRows rivals);
 
-/// "3.20x": its speed beside the first line's. Empty where they are not rivals.
+/// "3.20x": its speed beside the first line's. Empty where they are not rivals, or the host set
+/// the time of either.
 std::string speed_in(RaceRows rivals, const Result& row);
 
 /// Smaller differences in speed come and go between runs.

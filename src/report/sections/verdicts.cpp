@@ -44,20 +44,29 @@ std::string first_step(const Run& run, const Result& row) {
 std::string rivals_verdict(const Run& run, RaceRows rivals) {
   const Result& first = rivals.front();
   const Result& best = *ranked(rivals).front();
-  const auto others = std::ranges::count_if(
-      rivals, [](const Result& row) { return row.inspection->difference.has_value(); });
+  const std::string speed = speed_in(rivals, best);
   std::string text = fmt::format("{} takes {}.", first.impl, time_and_share(first));
-  if (first.seconds / best.seconds >= least_gain) {
-    text = fmt::format("{} is the fastest, {} the speed of {}: {}.", best.impl,
-                       speed_in(rivals, best), first.impl, time_and_share(best));
-  } else if (others + 1 < std::ssize(rivals)) {
-    text += " No other launch with its output is clearly faster.";
-  } else {
+  if (speed.empty()) {
     text += first_step(run, first);
+  } else if (first.seconds / best.seconds >= least_gain) {
+    text = fmt::format("{} is the fastest, {} the speed of {}: {}.", best.impl, speed, first.impl,
+                       time_and_share(best));
+  } else {
+    text += " No other launch with its output is clearly faster.";
   }
-  if (others == 0) return text;
-  return fmt::format("{} {} a different output.", text,
-                     counted(others, "launch line") + (others == 1 ? " gives" : " give"));
+  const auto different = std::ranges::count_if(
+      rivals, [](const Result& row) { return row.inspection->difference.has_value(); });
+  if (different > 0) {
+    text += fmt::format(" {} {} a different output.", counted(different, "launch line"),
+                        different == 1 ? "gives" : "give");
+  }
+  const auto unchecked = std::ssize(rivals) - different - std::ranges::count_if(rivals, is_rival);
+  if (unchecked > 0) {
+    text +=
+        fmt::format(" {} could not be checked against {}, and {} not ranked.",
+                    counted(unchecked, "launch line"), first.impl, unchecked == 1 ? "is" : "are");
+  }
+  return text;
 }
 
 std::string sweep_verdict(const Run& run) {
