@@ -6,6 +6,7 @@
 #include "diagnose/issue_model.hpp"
 #include "diagnose/limit.hpp"
 #include "diagnose/rule.hpp"
+#include "diagnose/trusted.hpp"
 
 namespace headroom::diagnosis {
 namespace {
@@ -40,7 +41,7 @@ double add_compute_factors(const Evidence& row, std::vector<GapFactor>& gap) {
 
 double add_memory_factors(const Evidence& row, std::vector<GapFactor>& gap) {
   const Bandwidth limit = row.work.bytes() / row.limit->time;
-  const auto dram = dram_roof(row.device, row.work);
+  const auto dram = trusted(dram_roof, row.device, row.work);
   if (!dram) return limit.value;
   const Bandwidth top = row.device.peaks.dram.value_or(dram->rate);
   if (row.device.peaks.dram && dram->source == RoofSource::ceiling) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "diagnose/trusted.hpp"
 #include "headroom/inspection.hpp"
 #include "model/peaks.hpp"
 
@@ -43,9 +44,9 @@ std::optional<Limit> memory_limit(const Evidence& row) {
   if (const auto& inspection = row.result.inspection; inspection && inspection->yardstick) {
     return Limit{*inspection->yardstick, Bound::memory, RoofSource::yardstick};
   }
-  auto roof = dram_roof(row.device, row.work);
+  auto roof = trusted(dram_roof, row.device, row.work);
   const auto is_cached = stays_in_cache(row, roof ? roof->rate : Bandwidth{});
-  if (is_cached == true) roof = warm_roof(row.device, row.work);
+  if (is_cached == true) roof = trusted(warm_roof, row.device, row.work);
   if (!roof) return std::nullopt;
   return Limit{bytes / roof->rate, Bound::memory, roof->source, roof->cache,
                !is_cached.has_value()};
@@ -57,13 +58,13 @@ std::optional<Limit> transfer_limit(const Evidence& row) {
   const auto link =
       ceilings.find(row.traced()->activity == Activity::upload ? DataPath::upload_pinned
                                                                : DataPath::download_pinned);
-  if (link == ceilings.end()) return std::nullopt;
+  if (link == ceilings.end() || has_disturbed_ceilings(row.device)) return std::nullopt;
   return Limit{*row.result.bytes / link->second, Bound::memory, RoofSource::ceiling};
 }
 
 std::optional<Limit> compute_limit(const Evidence& row) {
   if (!row.unit || !(row.work.flops.value > 0)) return std::nullopt;
-  auto roof = math_roof(row.device, *row.unit, row.result.clock);
+  auto roof = trusted(math_roof, row.device, *row.unit, row.result.clock);
   if (!roof) return std::nullopt;
   const auto peak = row.device.peaks.math.find(*row.unit);
   if (peak != row.device.peaks.math.end() &&
@@ -133,7 +134,7 @@ bool only_explained_by(const Evidence& row, MathUnit faster) {
 
 std::optional<Seconds> launch_delay(const DeviceRecord& device) {
   const auto found = device.ceilings.delay.find(Delay::launch);
-  if (found == device.ceilings.delay.end()) return std::nullopt;
+  if (found == device.ceilings.delay.end() || has_disturbed_ceilings(device)) return std::nullopt;
   return found->second;
 }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "diagnose/limit.hpp"
+#include "diagnose/trusted.hpp"
 
 namespace headroom::diagnosis {
 namespace {
@@ -23,7 +24,7 @@ constexpr double l2_write_share = 0.6;
 constexpr double l2_over_dram = 2;
 
 Seconds math_time(const Load& load, MathUnit unit, double flops) {
-  const auto roof = math_roof(load.device, unit, load.clock);
+  const auto roof = trusted(math_roof, load.device, unit, load.clock);
   return roof ? Flops{flops} / roof->rate / load.grid.balance() : Seconds{};
 }
 
@@ -68,7 +69,7 @@ Arithmetic longest_arithmetic(const Result& result, const DeviceRecord& device) 
                          Arithmetic{inspection.compiled.tensor_unit.value_or(MathUnit::tensor_fp16),
                                     flops(Count::tensor_flops)}};
   Arithmetic longest = std::ranges::max(kinds, {}, [&](const Arithmetic& kind) {
-    const auto roof = math_roof(device, kind.unit, std::nullopt);
+    const auto roof = trusted(math_roof, device, kind.unit, std::nullopt);
     return roof ? kind.flops / roof->rate : Seconds{};
   });
   // The user's own figure stands for all the arithmetic.
@@ -79,12 +80,12 @@ Arithmetic longest_arithmetic(const Result& result, const DeviceRecord& device) 
 std::shared_ptr<const Load> Load::of(const Result& result, const DeviceRecord& device,
                                      const Grid& grid, const Work& work) {
   const auto clock = result.clock ? result.clock : device.spec.clock;
-  const auto dram = dram_roof(device, work);
+  const auto dram = trusted(dram_roof, device, work);
   const bool was_counted = count_of(result.inspection->counts, Count::active_lanes) > 0;
   if (!clock || !dram || !result.has_time() || !was_counted) return nullptr;
   const auto& measured = device.ceilings.bandwidth;
-  const Bandwidth l2 =
-      measured.contains(DataPath::l2) ? measured.at(DataPath::l2) : l2_over_dram * dram->rate;
+  const bool has_l2 = measured.contains(DataPath::l2) && !has_disturbed_ceilings(device);
+  const Bandwidth l2 = has_l2 ? measured.at(DataPath::l2) : l2_over_dram * dram->rate;
   return std::make_shared<Load>(Load{result, device, *result.inspection, grid, work.flops,
                                      result.seconds, *clock, dram->rate, l2});
 }

@@ -7,6 +7,7 @@
 #include "headroom/error.hpp"
 #include "model/roofline.hpp"
 #include "model/statistics.hpp"
+#include "record/roofs.hpp"
 
 namespace headroom {
 namespace {
@@ -117,6 +118,14 @@ MeasuredCeilings gather(const std::vector<ProbeState>& states) {
     if (!state.best) continue;
     measured.probes.push_back(*state.best);
     if (state.probe.condition.empty()) raise_ceiling(measured.ceilings, state.probe, *state.best);
+  }
+  const auto disturbed = std::ranges::count_if(states, [](const ProbeState& state) {
+    return state.is_disturbed() && state.probe.condition.empty() &&
+           !std::holds_alternative<ReadCurve>(state.probe.target);
+  });
+  if (disturbed > 0) {
+    measured.probes.push_back(
+        {.ceiling = std::string(disturbed_reading), .value = static_cast<double>(disturbed)});
   }
   return measured;
 }

@@ -1,5 +1,7 @@
 #include "record/roofs.hpp"
 
+#include <algorithm>
+
 namespace headroom {
 namespace {
 
@@ -50,6 +52,11 @@ void add_roof(Ceilings& ceilings, const NamedRoof& roof) {
     ceilings.bandwidth[*path] = Bandwidth{roof.value};
   }
   if (const auto delay = from_name<Delay>(roof.name)) ceilings.delay[*delay] = Seconds{roof.value};
+}
+
+bool has_disturbed_ceilings(const DeviceRecord& device) {
+  return device.busy &&
+         std::ranges::count(device.probes, disturbed_reading, &ProbeReading::ceiling) > 0;
 }
 
 }  // namespace headroom

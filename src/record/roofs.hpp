@@ -23,4 +23,8 @@ std::vector<NamedRoof> list_roofs(const Ceilings& ceilings);
 void add_roof(Peaks& peaks, const NamedRoof& roof);
 void add_roof(Ceilings& ceilings, const NamedRoof& roof);
 
+/// A reading of this name, among a device's probes, counts the ceilings that other work disturbed.
+inline constexpr std::string_view disturbed_reading = "disturbed";
+bool has_disturbed_ceilings(const DeviceRecord& device);
+
 }  // namespace headroom

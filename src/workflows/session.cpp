@@ -13,6 +13,7 @@
 #include "measure/interrupt.hpp"
 #include "measure/stale_ceilings.hpp"
 #include "model/text.hpp"
+#include "record/roofs.hpp"
 #include "report/labels.hpp"
 #include "workflows/new_run.hpp"
 
@@ -104,8 +105,10 @@ void Session::measure_and_cache_ceilings() {
   for (const std::string& failure : measured.failures) note(failure);
   if (measured.is_disturbed || (options_.cache && !turn)) {
     record.busy = true;
-    return note(
-        "Other work disturbed the probes, so the ceilings may be low, and were not cached.");
+    return note(has_disturbed_ceilings(record)
+                    ? "Other work disturbed the probes, so the ceilings may be low. They were not "
+                      "cached, and no row is judged against them."
+                    : "Other work was running during the probes, so the ceilings were not cached.");
   }
   if (!options_.cache || !measured.failures.empty()) return;
   try {
@@ -118,11 +121,18 @@ void Session::measure_and_cache_ceilings() {
   }
 }
 
-void Session::need_ceilings() {
+void Session::find_ceilings(IfBusy if_busy) {
   if (std::exchange(has_ceilings_, true)) return;
   for (const std::string& warning : warnings_) options_.warn(warning);
   attempt([&] {
-    if (!load_ceilings() && !came_with_ceilings_) measure_and_cache_ceilings();
+    if (load_ceilings() || came_with_ceilings_) return;
+    if (if_busy == IfBusy::go_without && !options_.refresh && !warnings_.empty() &&
+        device_->share_taken_by_others() > noticeable_share) {
+      return note(
+          "Other work would disturb the probes, so the ceilings were not measured. Limits come "
+          "only from peaks, and from plain reads and copies.");
+    }
+    measure_and_cache_ceilings();
   });
 }
 
@@ -180,7 +190,7 @@ void Session::race(std::span<const Job> jobs) {
     if (i > 0 && jobs[i].problem.op == Op::gemm && jobs[i].set != jobs[i - 1].set)
       sampler_.cool_down();
     // The ceilings take seconds, so they wait until one job has shown that the request is sound.
-    if (add_rows(jobs[i], i)) need_ceilings();
+    if (add_rows(jobs[i], i)) find_ceilings(IfBusy::go_without);
   }
   if (!run_.results.empty() || !refusals_.empty()) return;
   const std::vector<std::string> reasons(run_.notes.begin() + std::ptrdiff_t(earlier_notes),

@@ -47,7 +47,7 @@ class Session {
   Bytes free_memory() const { return device_->free_memory(); }
 
   /// Takes the ceilings from the cache or the chosen record, or else measures and caches them.
-  void need_ceilings();
+  void need_ceilings() { find_ceilings(IfBusy::probe); }
 
   /// Measures cached ceilings again if one of the rows of device `index` clearly beats them.
   void recheck_ceilings(std::span<const Result> rows, std::size_t index);
@@ -64,6 +64,10 @@ class Session {
   Outcome finish() &&;
 
  private:
+  /// Disturbed ceilings judge no row and are not cached, so they are worth their time only to show.
+  enum class IfBusy { probe, go_without };
+
+  void find_ceilings(IfBusy if_busy);
   bool load_ceilings();
   std::shared_ptr<void> wait_for_turn();
   void measure_and_cache_ceilings();

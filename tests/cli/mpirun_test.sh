@@ -16,8 +16,11 @@ for rank in 0 1 2; do
 done
 "$headroom" compare runs | grep '1 thread: 3 devices'
 
-# The three raced to fill one entry of the cache. It is whole, and no draft is left beside it.
-[[ $(find cache -type f | wc -l) == 1 ]]
-"$headroom" compare cache/headroom/*.json "runs/$HOSTNAME-0-0.json" | grep dram_read
+# The three raced to fill one entry of the cache. Unless other work disturbed them all, it is there
+# and whole. No draft is left beside it.
+[[ -z $(find cache -name '.headroom-*') ]]
+if grep -L 'not cached' runs/*.json | grep .; then
+  "$headroom" compare cache/headroom/*.json "runs/$HOSTNAME-0-0.json" | grep dram_read
+fi
 
 "${launch[@]}" -n 2 "$headroom" peak A100-SXM4-80GB --json same.json 2>&1 | grep 'put {rank} in'

@@ -3,11 +3,14 @@
 #include <gmock/gmock.h>
 
 #include <csignal>
+#include <sstream>
 
+#include "diagnose/diagnose.hpp"
 #include "headroom/error.hpp"
 #include "measure/fake_device.hpp"
 #include "measure/interrupt.hpp"
 #include "model/work.hpp"
+#include "record/run_json.hpp"
 #include "temporary_folder.hpp"
 #include "workflows/bench.hpp"
 
@@ -107,6 +110,29 @@ TEST_F(Sweep, NeverCachesDisturbedProbes) {
     EXPECT_TRUE(outcome.run.devices[0].busy);
     EXPECT_THAT(outcome.run.notes, Contains(HasSubstr("not cached")));
   }
+}
+
+TEST_F(Sweep, JudgesByThePeaksWhereTheProbesWereDisturbed) {
+  share_of_others = 0.5;
+  tensor_rate = 7e14;
+  std::ostringstream saved;
+  write_json(saved, sweep({4096}).run);
+  headroom::Run run = run_from_json(saved.str());
+  diagnose(run);
+  EXPECT_DOUBLE_EQ(run.devices[0].ceilings.math.at(MathUnit::tensor_fp16).rate.value, 7e14);
+  EXPECT_NEAR(run.results.at(0).fraction_of_limit.value(), 7.5 / 9.9, 0.01);
+}
+
+TEST_F(Sweep, SpendsNoTimeOnProbesWhileTheDeviceIsBusyUnlessAsked) {
+  warnings = {"in use"};
+  share_of_others = 0.5;
+  const Outcome outcome = sweep({4096});
+  EXPECT_EQ(probes_run, 0);
+  EXPECT_NEAR(outcome.run.results.at(0).fraction_of_limit.value(), 7.5 / 9.9, 0.01);
+  EXPECT_THAT(outcome.run.notes, Contains(HasSubstr("ceilings were not measured")));
+  refresh = true;
+  sweep({4096});
+  EXPECT_EQ(probes_run, 3);
 }
 
 TEST_F(Sweep, MeasuresAgainWhenAResultBeatsTheCachedCeilings) {

@@ -1,4 +1,5 @@
 #include "diagnose/sweep/inquiry.hpp"
+#include "diagnose/trusted.hpp"
 
 namespace headroom::diagnosis {
 namespace {
@@ -7,7 +8,7 @@ namespace {
 constexpr double dwarfs_cache = 16;
 
 bool beats_dram(const Evidence& row) {
-  const auto dram = dram_roof(row.device, row.work);
+  const auto dram = trusted(dram_roof, row.device, row.work);
   return dram && row.work.bytes() / row.time > dram->rate * row.noise();
 }
 
@@ -62,7 +63,7 @@ Words caching_words(const Evidence& row) {
                             : "To measure DRAM, use data several times the size of the cache, or "
                               "fill the cache with other data between launches."};
   if (beats_dram(row)) {
-    const MemoryRoof dram = *dram_roof(row.device, row.work);
+    const MemoryRoof dram = *trusted(dram_roof, row.device, row.work);
     const Bandwidth rate = row.work.bytes() / row.time;
     words.message +=
         fmt::format(": {} is {} of the DRAM {}", to_text(rate), percent(rate / dram.rate),

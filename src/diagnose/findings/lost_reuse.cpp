@@ -1,5 +1,6 @@
 #include "diagnose/alignment.hpp"
 #include "diagnose/sweep/inquiry.hpp"
+#include "diagnose/trusted.hpp"
 #include "model/peaks.hpp"
 #include "model/statistics.hpp"
 
@@ -26,7 +27,7 @@ std::optional<Finding> reuse_lost_between_blocks(const Stretch& stretch) {
       !row.bound_by(Bound::compute) || stretch.rows.size() < plateau_rows) {
     return std::nullopt;
   }
-  const auto dram = dram_roof(row.device, Work{.read = row.work.read});
+  const auto dram = trusted(dram_roof, row.device, Work{.read = row.work.read});
   const auto& l2 = row.device.spec.l2;
   if (!dram || (l2 && stretch.rows.front()->work.read < outgrows_l2 * *l2)) return std::nullopt;
 
