@@ -166,6 +166,10 @@ Document build_document(const Run& run, Length length) {
   const Context context(run, length == Length::full);
   Outline outline = outline_of(context);
   Document document{.measurements = count_measurements(run)};
+  if (was_measured(run) && !run.explained) {
+    document.measured_by = run.command;
+    document.measured_on = run.devices.front().name;
+  }
   if (context.is_full) document.sections = {title_section(run, outline)};
   const auto brief = {&outline.opening, &outline.tables, &outline.charts, &outline.findings};
   const auto full = {&outline.opening, &outline.findings, &outline.charts, &outline.tables};
@@ -183,6 +187,13 @@ Section notes_section(std::span<const std::string> notes) {
   }
   section.blocks += rest_of(std::min(notes.size(), most), notes.size(), "notes");
   return section;
+}
+
+bool was_measured(const Run& run) {
+  if (run.comparison || run.devices.empty()) return false;
+  if (run.results.empty()) return !run.devices.front().probes.empty();
+  const Origin origin = run.results.front().origin;
+  return origin == Origin::measured || origin == Origin::traced;
 }
 
 std::size_t count_measurements(const Run& run) {

@@ -20,6 +20,9 @@ Section notes_section(std::span<const std::string> notes);
 /// Rows, or a trace's calls.
 std::size_t count_measurements(const Run& run);
 
+/// Whether Headroom timed it on a device, now or before it was saved.
+bool was_measured(const Run& run);
+
 }  // namespace headroom::report
 
 namespace headroom {

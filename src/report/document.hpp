@@ -167,6 +167,8 @@ struct Section {
 struct Document {
   std::vector<Section> sections{};  ///< The first one's heading is the title.
   std::size_t measurements = 0;     ///< Not shown. It tells a saved page from a fuller one.
+  /// Not shown. The command and the device, if the page may be the only record of a measurement.
+  std::string measured_by{}, measured_on{};
 };
 
 }  // namespace headroom::report

@@ -14,6 +14,7 @@
 #include "record/import/named_table.hpp"
 #include "record/run_json.hpp"
 #include "report/build.hpp"
+#include "report/html/markup.hpp"
 
 namespace headroom {
 namespace {
@@ -63,14 +64,18 @@ std::optional<OutputContents> saved_csv(std::ifstream& file, std::string_view he
                         .measurements = static_cast<std::size_t>(lines - 1)};
 }
 
-/// A page is a view of a run, which any command may draw again.
 std::optional<OutputContents> saved_page(std::string_view head) {
   if (!head.starts_with("<!DOCTYPE html>") || !contains(head, " - Headroom</title>")) {
     return std::nullopt;
   }
-  OutputContents page{.measurements = 1};
-  const std::string_view count = value_after(head, "name=\"measurements\" content=\"");
-  std::from_chars(count.begin(), count.end(), page.measurements);
+  const auto meta = [&](const char* name) {
+    return std::string(value_after(head, fmt::format("<meta name=\"{}\" content=\"", name)));
+  };
+  OutputContents page{
+      .command = meta("measured-by"), .device = meta("measured-on"), .measurements = 1};
+  page.is_measured = !page.command.empty();
+  const std::string count = meta("measurements");
+  std::from_chars(count.data(), count.data() + count.size(), page.measurements);
   return page;
 }
 
@@ -97,16 +102,12 @@ OutputContents contents_of(const Run& run, OutputFormat format) {
   const DeviceRecord* device = run.devices.empty() ? nullptr : &run.devices.front();
   const bool is_table = format == OutputFormat::csv;
   const bool is_live = !run.explained && is_measuring_command(run.command);
-  const Origin origin = run.results.empty() ? Origin::imported : run.results.front().origin;
-  const bool has_only_probes = run.results.empty() && device != nullptr && !device->probes.empty();
-  return {
-      .command = run.explained && !is_table ? "explain" : run.command,
-      .device = device == nullptr ? "" : device->name,
-      .is_measured = is_measuring_command(run.command) &&
-                     (origin == Origin::measured || origin == Origin::traced || has_only_probes),
-      .is_interrupted = is_live && run.interrupted,
-      .has_failures = is_live && run.trace && run.trace->exit_status != 0,
-      .measurements = is_table ? run.results.size() : report::count_measurements(run)};
+  return {.command = run.explained && format == OutputFormat::json ? "explain" : run.command,
+          .device = device == nullptr ? "" : device->name,
+          .is_measured = is_measuring_command(run.command) && report::was_measured(run),
+          .is_interrupted = is_live && run.interrupted,
+          .has_failures = is_live && run.trace && run.trace->exit_status != 0,
+          .measurements = is_table ? run.results.size() : report::count_measurements(run)};
 }
 
 std::optional<Objection> objection_to_replacing(const std::string& path, OutputFormat format,
@@ -118,14 +119,15 @@ std::optional<Objection> objection_to_replacing(const std::string& path, OutputF
 
   // Until `explain` has read its input, that may be a measured run of any command.
   const bool is_table = format == OutputFormat::csv;
-  const bool may_be_any = is_table && fresh.command == "explain";
+  const bool may_be_any = format != OutputFormat::json && fresh.command == "explain";
   const std::string command = is_table ? command_of_table(fresh.command) : fresh.command;
   if (!old->command.empty() && old->command != command && !may_be_any) {
     return Objection{is_table ? "the table of a measured run"
                               : fmt::format("a run of {}", in_quotes(old->command))};
   }
-  if (old->is_measured &&
-      (!fresh.is_measured || (!fresh.device.empty() && fresh.device != old->device))) {
+  const std::string device =
+      format == OutputFormat::html ? report::Markup(fresh.device).html() : fresh.device;
+  if (old->is_measured && (!fresh.is_measured || (!device.empty() && device != old->device))) {
     return Objection{fmt::format("a run measured on {}", in_quotes(old->device))};
   }
   if (fresh.is_interrupted && !old->is_interrupted) return Objection{"a whole run", true};

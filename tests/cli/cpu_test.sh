@@ -17,15 +17,20 @@ satisfies survey.json '.schema == 1 and .devices[0].kind == "cpu" and .interrupt
 satisfies survey.json '.devices[0].ceilings | [.fp32, .fp64, .dram_read, .dram_write, .dram_copy] | all(. > 0)'
 satisfies survey.json '[.results[] | select(.impl == "headroom") | .op] | unique == ["fma", "gemv", "transpose"]'
 satisfies survey.json '.results | all(.verified or .impl == "read" or .impl == "copy")'
-satisfies survey.json '.results | all(.fraction_of_limit > 0 and (.samples | length >= 3))'
+# Where other work disturbed the ceilings, only a yardstick gives a limit.
+satisfies survey.json '.devices[0].busy or (.results | all(.fraction_of_limit > 0))'
+satisfies survey.json '.results | all(.samples | length >= 3)'
 satisfies survey.json '[.. | nulls] == []'
 (($(wc -l <survey.csv) == 1 + $(jq '.results | length' survey.json))) || fail "the CSV lacks rows"
 
-# With - nothing but the file goes to standard output.
-exits 0 ceilings --csv -
-holds out ",ceiling,dram_read,"
+# The page may be the only record of the survey.
+refuses 2 "holds a run of 'survey'" peak T4 --html headroom-report.new.html
+exits 0 explain survey.json --html headroom-report.new.html
+
 # The survey has cached the ceilings, unless other work disturbed it.
 if jq -e '.notes | any(contains("not cached")) | not' survey.json >/dev/null; then
+  exits 0 ceilings --csv -
+  holds out ",ceiling,dram_read,"
   exits 0 ceilings --json -
   satisfies out ".devices[0].ceilings == $(jq -c '.devices[0].ceilings' survey.json)"
   holds err "--refresh"
@@ -50,7 +55,8 @@ exits 2 bench permute --shape 8x10x12 --order 0,2,1,3
 
 exits 0 bench fma --threads 4096 --chains 1,4 --steps 1:16:x4 --json run.json
 holds out "GFLOP/s min"
-satisfies run.json '[.results[] | select(.impl == "headroom")] | length == 6 and all(.bound)'
+satisfies run.json '[.results[] | select(.impl == "headroom")] | length == 6'
+satisfies run.json '.devices[0].busy or (.results | all(.bound))'
 
 exits 2 bench gemv --size 8 --json /dev/full --csv spared.csv
 holds spared.csv "8x8"

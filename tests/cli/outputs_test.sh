@@ -56,6 +56,12 @@ refuses 2 "would replace the input" "${posted[@]}" --csv posted.csv
 refuses 2 "would replace the input" explain --csv table.csv <table.csv
 [[ ! -e cache ]] || fail "something was measured before a refusal"
 
+exits 0 bench gemv --size 8 --budget 1ms --html live.html
+sed 's/\(name="measured-on" content="\)[^"]*/\1NVIDIA H200/' live.html >gpu.html
+refuses 2 "measured on 'NVIDIA H200'" bench gemv --size 8 --html gpu.html
+exits 2 "${posted[@]}" --html live.html
+holds live.html 'name="measured-by" content="bench"'
+
 # What explain wrote is a copy, so explain may replace it.
 exits 0 explain measured.json --json copy.json
 exits 0 explain "$recorded/h200_torch_linear.json" --json copy.json

@@ -170,7 +170,11 @@ void render_page(std::ostream& out, const Document& document) {
 
   const Markup head = element("title", cut_to(first.heading, 200) + " - Headroom") +
                       own("style", embedded::report_css);
-  out << preamble << R"(<meta name="measurements" content=")" << document.measurements << "\">\n"
+  const auto meta = [](const char* name, const Markup& content) {
+    return fmt::format("<meta name=\"{}\" content=\"{}\">\n", name, content.html());
+  };
+  out << preamble << meta("measurements", std::to_string(document.measurements))
+      << meta("measured-by", document.measured_by) << meta("measured-on", document.measured_on)
       << head.html() << "</head>\n"
       << element("body", body).html() << "</html>\n";
 }
