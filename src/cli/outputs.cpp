@@ -5,6 +5,7 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <filesystem>
 #include <iostream>
 #include <map>
 
@@ -104,6 +105,12 @@ Delivery::Delivery(const Outputs& outputs, std::string command,
     tell_if_renamed(format.flag, *(outputs.*format.path), *path);
     if (!is_stream(*path)) require_no_input(format.flag, *path, inputs);
     files_.emplace_back(*path, format.format).check(command_);
+  }
+  // A rank that dies would otherwise leave no trace, and its fleet would pass the gate.
+  const Argument json = path_of(outputs, formats.front());
+  if (json && *json != standard_output && is_measuring_command(command_) &&
+      placement_of_process().is_launched && !std::filesystem::exists(*json)) {
+    write_file(*json, [](std::ostream&) {});
   }
 }
 

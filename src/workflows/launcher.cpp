@@ -56,12 +56,12 @@ constexpr std::array launchers{Launcher{"RANK", "LOCAL_RANK", "TORCHELASTIC_RUN_
                                Launcher{"PMIX_RANK", "PMIX_LOCAL_RANK"},
                                Launcher{"RANK", "LOCAL_RANK", "WORLD_SIZE"}};
 
-/// A script may have put the rank there itself, as in "rank3.json" or "3.json".
+/// A script may have put the rank there itself, as in "rank3.json". A bare number is no sign of
+/// that: every rank of a first trial may have been given "1.json".
 bool names_rank(const std::filesystem::path& path, int rank) {
   const std::string number = std::to_string(rank);
   const std::string stem = path.stem();
-  return stem == number ||
-         std::ranges::any_of(std::array{"rank", "rank-", "rank_"},
+  return std::ranges::any_of(std::array{"rank", "rank-", "rank_"},
                              [&](auto word) { return stem.ends_with(word + number); });
 }
 

@@ -68,9 +68,10 @@ gate() {
   expect "$1" "$2" before.json after.json --fail-slower 5% "${@:6}"
 }
 gate 1 '2000 GB/s +200.0 GB/s +\+900.0% +slower' name,GB/s blur,2000 blur,200
+gate 1 'too noisy' name,GB/s 'blur,900 blur,900 blur,900' 'blur,900 blur,90 blur,910'
 gate 0 '1 same' name,GB/s 'blur,2000 blur,1000 blur,1990' 'blur,1000 blur,1990 blur,2000'
 "$headroom" compare before.json after.json --json rates.json --html rates.html >/dev/null
-if grep -E '"(seconds|baseline)"|1\.00 s' output after.json rates.json rates.html; then exit 1; fi
+if grep -E '"(seconds|baseline|samples)"|1\.00 s' output after.json rates.json rates.html; then exit 1; fi
 gate 2 'match in name and work' name,bytes,us blur,2e8,100 blur,1e8,60
 gate 1 'wrong result' bytes,us,status '1e8,50,PASS 2e8,99,PASS' '1e8,50,PASS 2e8,90,FAIL'
 gate 1 'wrong result' bytes,us,correct 1e8,50,yes 1e8,50,no
@@ -105,6 +106,16 @@ cp fleet/a.json dead/b.json
 cp fleet/b.json dead/c.json
 touch dead/d.json
 expect 1 'dead/d.json\) has no results' dead --fail-slower 5%
+
+# A rank that fails before it has any result is still seen.
+rm dead/d.json
+PALS_RANKID=3 "$headroom" bench gemv --device cpu --size 100000000 --json 'dead/{rank}.json' \
+  2>/dev/null && exit 1
+expect 1 'dead/3.json\) has no results' dead --fail-slower 5%
+
+jq '.results[0] |= (.written /= 2 | .seconds /= 2)' "$kernels" >lazy.json
+expect 1 'now writes .* nothing checks its output' "$kernels" lazy.json --fail-slower 5%
+expect 0 faster "$kernels" lazy.json --fail-slower 5% --allow-missing
 
 expect 0 same "$kernels" "$kernels" --json kernels.json
 "$headroom" explain kernels.json >output

@@ -78,7 +78,8 @@ TEST(OwnPath, NoTwoRanksShareAFile) {
   }
   EXPECT_EQ(own_path("runs/a.json", {"h", 0, 0}), "runs/a.json");
   EXPECT_EQ(own_path("runs/a.json", {"h", 3, 3}), "runs/a.rank3.json");
-  for (const std::string kept : {"-", "/dev/stdout", "out-rank3.json", "runs/3.json"}) {
+  EXPECT_NE(own_path("runs/1.json", {"h", 1, 1}), own_path("runs/1.json", {"h", 0, 0}));
+  for (const std::string kept : {"-", "/dev/stdout", "out-rank3.json"}) {
     EXPECT_EQ(own_path(kept, {"h", 3, 3}), kept);
   }
 }

@@ -162,7 +162,26 @@ std::vector<std::string> faults_of_change(const Run& before, const Run& after,
       [](const Result& row) {
         return row_text(row) + " is no longer checked, so it may be wrong";
       });
-  if (!gate.allows_missing) add_missing_rows(faults, before, matching);
+  if (gate.allows_missing) return faults;
+  const auto written_before = [&](const Result& row) {
+    const Result* baseline = matching.baselines[&row - after.results.data()];
+    return baseline != nullptr ? baseline->written : std::nullopt;
+  };
+  add_fault(
+      faults, after,
+      [&](const Result& row) {
+        // Nothing checks a lone launch line, and a kernel that skips work only gets faster.
+        constexpr double least_share = 0.98;
+        return row.inspection && !row.verified && row.written &&
+               *row.written < least_share * written_before(row).value_or(Bytes{});
+      },
+      [&](const Result& row) {
+        return fmt::format(
+            "{} now writes {}, not {}, and nothing checks its output; add --allow-missing if that "
+            "is on purpose",
+            row_text(row), to_text(*row.written), to_text(*written_before(row)));
+      });
+  add_missing_rows(faults, before, matching);
   return faults;
 }
 

@@ -181,6 +181,9 @@ Run compare_pair(Run before, Run after, std::optional<Gate> gate) {
                       std::back_inserter(whole.failures));
   }
   run.results = std::move(after.results);
+  for (Result& row : run.results) {
+    if (row.is_rate_only()) row.samples.clear();
+  }
   run.devices = std::move(after.devices);
   std::ranges::move(before.devices, std::back_inserter(run.devices));
   return run;

@@ -135,6 +135,7 @@ void merge_repetitions(Run& run) {
     const double factor = cost_of(row) / median(costs);
     if (row.bare_flop_rate) row.bare_flop_rate = *row.bare_flop_rate * factor;
     if (row.bare_bandwidth) row.bare_bandwidth = *row.bare_bandwidth * factor;
+    for (const double cost : costs) row.samples.emplace_back(cost);
   }
 }
 

@@ -23,7 +23,8 @@ class RowKeys {
   std::unordered_map<std::string, std::array<std::set<double>, 2>> amounts_;
 };
 
-/// Makes one row, with samples, of the imported rows that repeat each other.
+/// Makes one row, with samples, of the imported rows that repeat each other. The samples of a bare
+/// rate are costs, not times: they give its noise, and must reach no output.
 void merge_repetitions(Run& run);
 
 }  // namespace headroom::diagnosis

@@ -75,9 +75,10 @@ std::optional<double> doubt_of(const Result& row, DeviceKind kind, std::size_t c
 }
 
 double drift_of(Seconds time, DeviceKind kind) {
+  const auto share_of = [&](Seconds fixed) { return time.value > 0 ? fixed / time : 0; };
   // A GPU's buffers land elsewhere in each process. A CPU shares its caches and its memory.
-  if (kind == DeviceKind::cpu) return 0.2 + Seconds{2e-6} / time;
-  return std::max(0.02, Seconds{0.5e-6} / time);
+  if (kind == DeviceKind::cpu) return 0.2 + share_of(Seconds{2e-6});
+  return std::max(0.02, share_of(Seconds{0.5e-6}));
 }
 
 bool fails_gate(double slowdown, const std::optional<Gate>& gate) {
