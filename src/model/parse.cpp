@@ -235,7 +235,7 @@ std::optional<DType> dtype_named(std::string_view text) {
   std::string name = lowercase(trimmed(text));
   // Every word of every row's name is tried, and few could be a type.
   const auto ends_with = [&](std::string_view word) { return name.ends_with(word); };
-  if (!has_digit(name) &&
+  if (std::ranges::none_of(name, is_digit) &&
       std::ranges::none_of(std::array{"half", "float", "single", "double"}, ends_with)) {
     return std::nullopt;
   }
