@@ -1,7 +1,5 @@
 #include "diagnose/compare/matching.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -109,19 +107,16 @@ Matching match_runs(const Run& before, const Run& after) {
   for (const Likeness likeness : likenesses) {
     if (matching.missing.empty()) break;
     RowKeys keys;
-    std::unordered_map<std::string, Namesakes> groups;
-    const auto key_of = [&](const Result& row, std::size_t device) {
-      return fmt::format("{} {}", device, keys.key_of(row, likeness));
-    };
+    std::unordered_map<std::string, Namesakes> groups(matching.missing.size());
     for (const Result* row : matching.missing) {
       if (const auto device = matching.devices[row->device]) {
-        groups[key_of(*row, *device)].before.push_back(row);
+        groups[keys.key_of(*row, likeness, *device)].before.push_back(row);
       }
     }
     for (std::size_t i = 0; i < after.results.size(); ++i) {
       if (matching.baselines[i] != nullptr) continue;
       const Result& row = after.results[i];
-      const auto group = groups.find(key_of(row, row.device));
+      const auto group = groups.find(keys.key_of(row, likeness, row.device));
       if (group != groups.end()) group->second.after.push_back(&row);
     }
     for (auto& [key, rows] : groups) {

@@ -1,11 +1,11 @@
 #include "diagnose/compare/row_keys.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <iterator>
 #include <map>
+#include <ranges>
+#include <type_traits>
 
 #include "diagnose/compare/rows.hpp"
 #include "headroom/trace.hpp"
@@ -16,62 +16,69 @@
 namespace headroom::diagnosis {
 namespace {
 
-int code_of(const auto& value) { return value ? static_cast<int>(*value) : -1; }
-
-std::string launch_key(const Result& row) {
-  if (!row.launch) return "";
-  return fmt::format("{} {}", fmt::join(row.launch->grid, "x"), fmt::join(row.launch->block, "x"));
+/// Appends values as their bytes, which costs far less than printing them.
+template <class T>
+void add(std::string& key, const T& value) {
+  if constexpr (std::ranges::contiguous_range<T>) {
+    add(key, static_cast<std::uint32_t>(value.size()));
+    key.append(reinterpret_cast<const char*>(value.data()), value.size() * sizeof value[0]);
+  } else if constexpr (std::is_enum_v<T>) {
+    key += static_cast<char>(value);
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    key.append(reinterpret_cast<const char*>(&value), sizeof value);
+  } else {
+    add(key, value.has_value());
+    if (value) add(key, *value);
+  }
 }
 
-std::string strides_key(const Problem& problem) {
-  std::string key;
-  for (const Strides& strides : problem.strides) key += fmt::format(" {}", strides.row.value_or(0));
-  return key;
+void add_all(std::string& key, const auto&... values) { (add(key, values), ...); }
+
+void add_launch(std::string& key, const Result& row) {
+  if (row.launch) add_all(key, row.launch->grid, row.launch->block);
 }
 
-/// All but the shape and the strides.
-std::string problem_key(const Problem& problem) {
+/// All but the sizes.
+void add_kind(std::string& key, const Problem& problem) {
   // The first release read "int8" as u8.
   const auto dtype = problem.dtype == DType::i8 ? DType::u8 : problem.dtype;
-  return fmt::format("{} {} {} {} {} {} {} {}", name_of(problem.op), code_of(dtype),
-                     code_of(problem.weight_dtype), code_of(problem.output_dtype),
-                     code_of(problem.accumulate), code_of(problem.layout), name_of(problem.fill),
-                     order_text(problem.order));
+  add_all(key, problem.op, dtype, problem.weight_dtype, problem.output_dtype, problem.accumulate,
+          problem.layout, problem.fill, problem.order);
 }
 
 /// A fix to a program changes its grids, shapes and types, so only the closest likeness has them.
-std::string traced_key(const Result& row, Likeness likeness) {
+void add_traced(std::string& key, const Result& row, Likeness likeness) {
   const Traced& traced = *row.traced;
-  const Problem& problem = row.problem;
   const bool is_transfer = traced.activity != Activity::kernel;
-  if (likeness == Likeness::same_kind) {
-    return traced.gemm   ? "\ngemm"
-           : is_transfer ? fmt::format("\n{}", name_of(traced.activity))
-                         : row.impl;
+  add_all(key, traced.activity, traced.gemm.has_value());
+  if (traced.gemm) {
+    if (likeness != Likeness::same_kind) add_kind(key, row.problem);
+    if (likeness == Likeness::same) add_all(key, row.problem.shape, row.problem.batch);
+  } else if (is_transfer) {
+    if (likeness != Likeness::same_kind) add(key, row.impl);
+    if (likeness == Likeness::same) add(key, to_text(row.bytes.value_or(Bytes{})));
+  } else {
+    add(key, row.impl);
+    if (likeness != Likeness::same_kind) add(key, row.kernel);
+    if (likeness == Likeness::same) add_launch(key, row);
   }
-  const std::string code = traced.gemm ? problem_key(problem) : row.impl + '\n' + row.kernel;
-  if (likeness == Likeness::same_code) return code;
-  const std::string size = traced.gemm ? fmt::format("{} {}", to_text(problem.shape), problem.batch)
-                           : is_transfer ? to_text(row.bytes.value_or(Bytes{}))
-                                         : launch_key(row);
-  return code + '\n' + size;
 }
 
-std::string name_key(const Result& row, Likeness likeness) {
+void add_name(std::string& key, const Result& row, Likeness likeness) {
   const Problem& problem = row.problem;
   const bool is_close = likeness == Likeness::same;
   const bool is_imported = row.origin == Origin::imported;
+  add_kind(key, problem);
+  add_all(key, problem.shape, problem.batch, row.timing, row.impl, row.looped_in_kernel,
+          row.is_rate_only(), row.bare_flop_rate.has_value());
   // A known op's kernel and tiles are the implementation's choice; a custom row has no other name.
+  if (problem.op == Op::custom) add(key, row.kernel);
+  add(key, is_imported && row.tiling ? row.tiling->k_splits : 1);
   // The set of a suite only sorts its rows; any other set says what ran.
-  return fmt::format("{} {} {} {} {} {} {}\n{}\n{}\n{}\n{}", problem_key(problem),
-                     fmt::join(problem.shape, "x"), problem.batch, code_of(row.timing),
-                     row.bare_flop_rate   ? 'f'
-                     : row.bare_bandwidth ? 'b'
-                                          : 't',
-                     row.looped_in_kernel, is_imported && row.tiling ? row.tiling->k_splits : 1,
-                     row.impl, problem.op == Op::custom ? row.kernel : "",
-                     is_close || is_imported || row.inspection ? row.set : "",
-                     is_close && is_imported ? launch_key(row) + strides_key(problem) : "");
+  add(key, is_close || is_imported || row.inspection ? std::string_view(row.set) : "");
+  if (!is_close || !is_imported) return;
+  add_launch(key, row);
+  for (const Strides& strides : problem.strides) add(key, strides.row);
 }
 
 /// An amount that came from a printed rate and time is off by their rounding, so it takes the
@@ -90,28 +97,35 @@ double snapped(double amount, std::set<double>& known) {
 
 }  // namespace
 
-std::string RowKeys::key_of(const Result& row, Likeness likeness) {
-  if (row.traced) return traced_key(row, likeness);
-  std::string name = name_key(row, likeness);
-  if (!is_sized_by_its_work(row)) return name;
+std::string RowKeys::key_of(const Result& row, Likeness likeness, std::size_t place) {
+  constexpr std::size_t usual_length = 96;
+  std::string key;
+  key.reserve(usual_length);
+  add_all(key, place, row.traced != nullptr);
+  (row.traced ? add_traced : add_name)(key, row, likeness);
+  if (!is_sized_by_its_work(row)) return key;
   // Narrowed, since repetitions whose work is a rate times a time differ in their last digits.
   const double bytes = static_cast<float>(row.bytes.value_or(Bytes{}).value);
   const double flops = static_cast<float>(row.flops.value_or(Flops{}).value);
-  if (likeness == Likeness::same) return fmt::format("{}\n{} {}", name, bytes, flops);
-  auto& [known_bytes, known_flops] = amounts_[name];
-  return fmt::format("{}\n{} {}", name, snapped(bytes, known_bytes), snapped(flops, known_flops));
+  if (likeness == Likeness::same) {
+    add_all(key, bytes, flops);
+  } else {
+    auto& [known_bytes, known_flops] = amounts_[key];
+    add_all(key, snapped(bytes, known_bytes), snapped(flops, known_flops));
+  }
+  return key;
 }
 
 void merge_repetitions(Run& run) {
   RowKeys keys;
-  std::unordered_map<std::string, std::size_t> places;
+  std::unordered_map<std::string, std::size_t> places(run.results.size());
   std::map<std::size_t, std::vector<double>> bare_costs;
   std::size_t kept = 0;
   for (Result& row : run.results) {
     // The launches of a profile may differ in their arguments, which it does not give.
     if (row.origin == Origin::imported && row.counters.empty() && !row.launch) {
       const auto [place, is_new] =
-          places.try_emplace(fmt::format("{} {}", row.device, keys.key_of(row)), kept);
+          places.try_emplace(keys.key_of(row, Likeness::same, row.device), kept);
       if (!is_new) {
         Result& first = run.results[place->second];
         add_repetition(first, row);

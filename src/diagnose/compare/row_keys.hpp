@@ -13,10 +13,11 @@ namespace headroom::diagnosis {
 enum class Likeness { same, same_code, same_kind };
 inline constexpr std::array likenesses{Likeness::same, Likeness::same_code, Likeness::same_kind};
 
-/// Gives equal keys to rows that did the same work in the same way, on whatever device.
+/// Gives equal keys to rows that did the same work in the same way.
 class RowKeys {
  public:
-  std::string key_of(const Result& row, Likeness likeness = Likeness::same);
+  /// Keys are not text. Rows with different values of `place`, such as a device, never share one.
+  std::string key_of(const Result& row, Likeness likeness, std::size_t place = 0);
 
  private:
   /// The bytes and the operations seen so far, for each name of rows that have no other size.
