@@ -7,11 +7,13 @@
 namespace headroom {
 
 Role role_of(const Result& row) {
-  if (row.impl == impl::ours) return Role::ours;
-  if (row.impl == impl::cublas || row.impl == impl::openblas) return Role::vendor;
+  // As a view, it is compared by its length first, with no call.
+  const std::string_view name = row.impl;
+  if (name == impl::ours) return Role::ours;
+  if (name == impl::cublas || name == impl::openblas) return Role::vendor;
   // Someone's own benchmark may be named "copy"; it is then the subject, not the yardstick.
   const bool is_subject = row.problem.op == Op::custom || row.problem.op == Op::copy;
-  const bool is_plain = row.impl == impl::read || row.impl == impl::copy;
+  const bool is_plain = name == impl::read || name == impl::copy;
   return is_plain && !is_subject ? Role::yardstick : Role::other;
 }
 
