@@ -41,6 +41,7 @@ endif()
 if(HEADROOM_TESTS)
   enable_testing()
   add_subdirectory(tests EXCLUDE_FROM_ALL)
+  add_subdirectory(scripts/gemm-cost EXCLUDE_FROM_ALL)
 endif()
 
 include(cmake/install.cmake)

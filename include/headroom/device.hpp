@@ -26,6 +26,8 @@ enum class MathUnit {
   tensor_fp8_acc16,
   tensor_int8,
   tensor_fp64,
+  split_fp16,  ///< FP32 as three products on the FP16 tensor cores, so at a third of their rate.
+  split_tf32,
 };
 constexpr auto spellings(MathUnit) {
   return std::array{"fp32",
@@ -37,7 +39,9 @@ constexpr auto spellings(MathUnit) {
                     "tensor_fp8",
                     "tensor_fp8_acc16",
                     "tensor_int8",
-                    "tensor_fp64"};
+                    "tensor_fp64",
+                    "split_fp16",
+                    "split_tf32"};
 }
 
 /// A way that bytes travel. A copy counts both directions; `upload` is host to device.

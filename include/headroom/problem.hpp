@@ -58,9 +58,10 @@ constexpr auto spellings(Op) {
 enum class Layout { n, t, nn, nt, tn, tt };
 constexpr auto spellings(Layout) { return std::array{"n", "t", "nn", "nt", "tn", "tt"}; }
 
-/// What the inputs hold. Zeros draw less power than random data in [-1, 1].
-enum class Fill { random, zeros };
-constexpr auto spellings(Fill) { return std::array{"random", "zeros"}; }
+/// What the inputs hold. Zeros draw less power than random data in [-1, 1]. `wide` is random
+/// f32 data whose magnitudes range from 2^-120 to 1.
+enum class Fill { random, zeros, wide };
+constexpr auto spellings(Fill) { return std::array{"random", "zeros", "wide"}; }
 
 /// gemv, transpose, copy: the stored matrix's rows and columns. gemm: m, n, k.
 /// fma: threads, independent chains a thread, FMAs a chain for each element loaded.

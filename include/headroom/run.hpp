@@ -147,6 +147,7 @@ struct Result {
   std::string kernel{};
   std::optional<LaunchShape> launch{};
   std::optional<Tiling> tiling{};
+  std::optional<MathUnit> math_unit{};  ///< That the kernel uses, if its type does not imply it.
   std::vector<Experiment> experiments{};
   std::optional<FlopRate> stated_flop_rate{};  ///< What an imported file printed, to cross-check.
   std::optional<Bandwidth> stated_bandwidth{};

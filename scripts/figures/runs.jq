@@ -7,9 +7,11 @@ def span($n): "\(min | digits($n)) to \(max | digits($n))";
 def median: sort | .[length / 2 | floor];
 
 # A run's problems. Each is Headroom's row, with its speed over the yardstick's and the vendor's.
+# Those in which the GPU waited for the host are left out.
 def races:
   [ .results | group_by([.set, .op, .dtype, .layout, .shape, .order, .batch, .timing])[]
     | (map({(.impl): .}) | add) as $row
+    | select(all($row[]; .host_bound | not))
     | $row.headroom // empty
     | def speed_over($other): if $other then $other.seconds / .seconds else null end;
       ($row.cublas // $row.openblas) as $vendor

@@ -104,9 +104,7 @@ void add_suite_options(Command command, Op op, BenchFlags& flags) {
   command.add_flag("--suite", flags.suite, "Run the sets that our kernel is judged on");
   command.add_option("--set", "LIST", flags.sets,
                      "Run only these: " + joined(suite_sets(op), ", "));
-  if (op != Op::gemm) {
-    command.add_option("--seed", "N", flags.seed, "Of the suite's random shapes (default: 1)");
-  }
+  command.add_option("--seed", "N", flags.seed, "Of the suite's random shapes (default: 1)");
 }
 
 void add_permute_options(Command command, BenchFlags& flags) {
@@ -122,9 +120,10 @@ void add_matrix_options(Command command, Op op, BenchFlags& flags) {
                      "A row-major shape; repeatable");
   command.add_option("--size", "RANGE", flags.sizes,
                      "Square sizes: 4096, 1024:8192:1024, 256:8192:x2, or a list");
-  if (op == Op::transpose) {
-    command.add_option("--batch", "N", flags.batch, "Matrices in one call (default: 1)");
-  } else {
+  if (op != Op::gemv) {
+    command.add_option("--batch", "N", flags.batch, "Such problems in one call (default: 1)");
+  }
+  if (op != Op::transpose) {
     command.add_option("--layout", "LIST", flags.layouts,
                        op == Op::gemv ? "n for Ax (default), t for A'x"
                                       : "nn (default), nt, tn, tt; t is a transposed operand");
@@ -194,7 +193,8 @@ void add_bench_command(Command program) {
   add_op_command(bench, Op::gemm, "A matrix product; a sweep's cliffs are found and named",
                  "GPU: f16 (default), bf16, tf32, f32, f64. CPU: f32 (default), f64",
                  {"headroom bench gemm --size 1024:40960:1024",
-                  "headroom bench gemm --shape 8192x50257x768 --layout nt"});
+                  "headroom bench gemm --shape 8192x50257x768 --layout nt",
+                  "headroom bench gemm --shape 1024x1024x64 --dtype f32 --batch 96"});
   add_op_command(bench, Op::fma, "A loop of FMAs, from memory-bound to compute-bound",
                  "f32 (default), f64",
                  {"headroom bench fma", "headroom bench fma --steps 1:1024:x2 --chains 1,4"});

@@ -7,6 +7,7 @@
 #include "diagnose/program.hpp"
 #include "diagnose/rule.hpp"
 #include "diagnose/sweep/cliff.hpp"
+#include "model/roofline.hpp"
 
 namespace headroom {
 namespace {
@@ -26,6 +27,9 @@ std::optional<Bound> bound_of(const Evidence& row) {
 std::vector<Evidence> draw_conclusions(Run& run) {
   // Its findings follow from another run, and its rows may be of many.
   if (run.comparison) return {};
+  for (const Result& row : run.results) {
+    if (row.math_unit) add_split_roof(run.devices.at(row.device), *row.math_unit);
+  }
   const std::vector<Sweep> sweeps = sweeps_to_judge(run);
   std::vector<Evidence> rows = evidence_of(run, sweeps);
   for (const Evidence& row : rows) {

@@ -32,12 +32,13 @@ Work work_in(const Result& result, Seconds time) {
   return {work.flops, bytes * (1 - written), bytes * written};
 }
 
-std::optional<MathUnit> unit_of(const Problem& problem, const DeviceRecord& device) {
+std::optional<MathUnit> unit_of(const Result& result, const DeviceRecord& device) {
+  const Problem& problem = result.problem;
   // Unknown work in a narrow type may use the tensor cores, so theirs is its roof.
   if (problem.op == Op::custom && problem.dtype != DType::f64) {
     return math_unit_of({Op::gemm, problem.dtype, problem.accumulate}, device);
   }
-  return math_unit_of(problem, device);
+  return math_unit_of(result, device);
 }
 
 double volume_of(const Result& result) {
@@ -56,7 +57,7 @@ Evidence own_evidence(const Run& run, std::size_t index) {
                .time = result.is_rate_only() ? Seconds{1} : result.seconds};
   row.work = work_in(result, row.time);
   row.volume = volume_of(result);
-  row.unit = unit_of(result.problem, row.device);
+  row.unit = unit_of(result, row.device);
   if (result.inspection) {
     const Arithmetic arithmetic = longest_arithmetic(result, row.device);
     row.unit = arithmetic.unit;

@@ -127,8 +127,9 @@ std::string waste_text(double ratio, const char* units) {
 }
 
 const char* unit_text(MathUnit unit) {
-  return std::array{"FP32",        "FP64",       "FP16",       "FP16 tensor", "FP16 tensor",
-                    "TF32 tensor", "FP8 tensor", "FP8 tensor", "INT8 tensor", "FP64 tensor"}
+  return std::array{"FP32",        "FP64",        "FP16",         "FP16 tensor",
+                    "FP16 tensor", "TF32 tensor", "FP8 tensor",   "FP8 tensor",
+                    "INT8 tensor", "FP64 tensor", "FP32-by-FP16", "FP32-by-TF32"}
       .at(static_cast<std::size_t>(unit));
 }
 

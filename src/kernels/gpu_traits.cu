@@ -20,6 +20,7 @@ GpuTraits current_gpu_traits() {
       .shared_bytes_per_block = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin),
       .shared_bytes_per_sm = attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor),
       .l2_bytes = attribute(cudaDevAttrL2CacheSize),
+      .has_fast_f64 = attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio) <= 2,
   };
 }
 

@@ -16,6 +16,12 @@ struct GpuTraits {
   std::int64_t l2_bytes = 0;
   /// Blocks, from Hopper on. A MIG slice or a green context may allow fewer; see `allows_cluster`.
   int largest_cluster = 8;
+  bool has_fast_f64 = false;  ///< At half the rate of f32, and not a 32nd or less.
+  /// That run at once if each block has an SM to itself; only `gemm` asks. A cluster's SMs must lie
+  /// together, so some are left over.
+  int clusters_of_four = 0;
+  /// The peak. It is slow to ask for, so only `gemm` does, and the rest assume an H100's.
+  double dram_bytes_per_second = 3.35e12;
 };
 
 /// Of the calling thread's current device. Throws UnavailableError. Only in builds with CUDA.

@@ -21,6 +21,7 @@ struct Variant {
   std::string kernel{};
   Launch launch{};
   std::optional<Tiling> tiling{};
+  std::optional<MathUnit> math_unit{};
 };
 
 struct Verification {

@@ -68,7 +68,8 @@ Result verified_row(Sampler& sampler, const Job& job, const Race::Candidate& can
              .flops = candidate.work.flops,
              .bytes = candidate.work.bytes(),
              .kernel = variant.kernel,
-             .tiling = variant.tiling};
+             .tiling = variant.tiling,
+             .math_unit = variant.math_unit};
   if (candidate.verify) {
     throw_if_interrupted();
     const Verification verification = candidate.verify(variant.launch);

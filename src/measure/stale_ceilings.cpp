@@ -14,7 +14,7 @@ constexpr Seconds shortest_credible{10e-6};
 constexpr double peak_tolerance = 1.05;
 
 double math_excess(const Result& row, const DeviceRecord& device) {
-  const MathUnit unit = math_unit_of(row.problem, device).value_or(MathUnit::fp32);
+  const MathUnit unit = math_unit_of(row, device).value_or(MathUnit::fp32);
   const auto roof = math_roof(device, unit, row.clock);
   if (!row.flops || !roof || roof->source != RoofSource::ceiling) return 0;
   const FlopRate rate = *row.flops / row.seconds;

@@ -39,6 +39,7 @@ Architecture to_architecture(const Row& row) {
                             .segment = std::string(row.at("segment")),
                             .name = std::string(row.at("name"))};
   for (const char* unit : spellings(MathUnit{})) {
+    if (!row.contains(unit)) continue;  // Its rate follows from another unit's.
     if (const auto rate = cell<double>(row, unit)) {
       architecture.operations_per_clock[*from_name<MathUnit>(unit)] = *rate;
     }

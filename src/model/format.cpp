@@ -52,7 +52,8 @@ std::string types_text(const Problem& problem) {
 
 std::string batch_and_order_text(const Problem& problem) {
   return (problem.order.empty() ? "" : ", order " + order_text(problem.order)) +
-         (problem.batch > 1 ? fmt::format(", batch {}", problem.batch) : "");
+         (problem.batch > 1 ? fmt::format(", batch {}", problem.batch) : "") +
+         (problem.fill == Fill::wide ? ", wide data" : "");
 }
 
 std::string percent(double fraction) {

@@ -193,7 +193,9 @@ std::string_view title_of(MathUnit unit) {
       "FP8 tensor",
       "FP8 tensor, FP16 accumulate",
       "INT8 tensor",
-      "FP64 tensor"};
+      "FP64 tensor",
+      "FP32 as 3 FP16 products",
+      "FP32 as 3 TF32 products"};
   return titles.at(static_cast<std::size_t>(unit));
 }
 

@@ -39,6 +39,17 @@ std::optional<MathRoof> math_roof(const DeviceRecord& device, MathUnit unit,
   return std::nullopt;
 }
 
+void add_split_roof(DeviceRecord& device, MathUnit unit) {
+  if (unit != MathUnit::split_fp16 && unit != MathUnit::split_tf32) return;
+  const MathUnit used =
+      unit == MathUnit::split_fp16 ? MathUnit::tensor_fp16 : MathUnit::tensor_tf32;
+  for (auto* roofs : {&device.peaks.math, &device.ceilings.math}) {
+    if (const auto found = roofs->find(used); found != roofs->end()) {
+      (*roofs)[unit] = {found->second.rate / 3, found->second.clock};
+    }
+  }
+}
+
 std::optional<MemoryRoof> dram_roof(const DeviceRecord& device, const Work& work) {
   const auto read = ceiling_of(device, DataPath::dram_read);
   if (!read) {

@@ -42,4 +42,8 @@ std::optional<MemoryRoof> warm_roof(const DeviceRecord& device, const Work& work
 std::optional<Cache> cache_holding(const DeviceRecord& device, Bytes working_set);
 std::optional<Cache> last_level_cache(const DeviceRecord& device);
 
+/// If `unit` is one that splits FP32, gives the device its peak and ceiling, which follow from
+/// those of the tensor cores that it uses.
+void add_split_roof(DeviceRecord& device, MathUnit unit);
+
 }  // namespace headroom

@@ -183,4 +183,8 @@ std::optional<MathUnit> math_unit_of(const Problem& problem, const DeviceRecord&
   }
 }
 
+std::optional<MathUnit> math_unit_of(const Result& row, const DeviceRecord& device) {
+  return row.math_unit ? row.math_unit : math_unit_of(row.problem, device);
+}
+
 }  // namespace headroom

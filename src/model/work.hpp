@@ -6,6 +6,7 @@
 
 #include "headroom/device.hpp"
 #include "headroom/problem.hpp"
+#include "headroom/run.hpp"
 
 namespace headroom {
 
@@ -43,5 +44,7 @@ std::string bytes_formula(const Problem& problem);
 /// may have one for its type. Absent for ops that only move bytes, and for types with no known
 /// unit.
 std::optional<MathUnit> math_unit_of(const Problem& problem, const DeviceRecord& device);
+
+std::optional<MathUnit> math_unit_of(const Result& row, const DeviceRecord& device);
 
 }  // namespace headroom

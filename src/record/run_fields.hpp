@@ -171,6 +171,7 @@ void visit_fields(auto& json, MaybeConst<Result> auto& result) {
   json.field("throttle_reasons", result.power.throttle_reasons);
   json.field("launch", result.launch);
   json.field("tiling", result.tiling);
+  json.field("math_unit", result.math_unit);
   json.field("stated_flop_rate", result.stated_flop_rate);
   json.field("stated_bandwidth", result.stated_bandwidth);
   json.field("stated_seconds", result.stated_seconds);

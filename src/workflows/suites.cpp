@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <random>
 #include <utility>
 
 #include "headroom/error.hpp"
 #include "model/work.hpp"
+#include "workflows/gemm_suite.hpp"
+#include "workflows/seeded_draws.hpp"
 
 namespace headroom {
 namespace {
@@ -35,9 +36,9 @@ Bytes matrix_bytes(const Shape& shape, DType dtype) {
   return Bytes{static_cast<double>(shape[0] * shape[1] * size_of(dtype))};
 }
 
-class RandomShapes {
+class RandomShapes : SeededDraws {
  public:
-  explicit RandomShapes(std::uint64_t seed) : engine_(seed) {}
+  using SeededDraws::SeededDraws;
 
   /// In turn: two of any proportions, one with odd sizes, one very tall and one very wide.
   Shape next(DType dtype) {
@@ -69,7 +70,7 @@ class RandomShapes {
 
   /// Of 3 to 6 axes, in any order but their own. A third have sizes that are multiples of 8.
   Problem next_permutation(DType dtype) {
-    const std::size_t rank = 3 + engine_() % 4;
+    const std::size_t rank = 3 + below(4);
     const bool is_round = count_++ % 3 == 0;
     Problem problem{.op = Op::permute, .dtype = dtype};
     double left = large_count(dtype, gibibyte);
@@ -97,16 +98,9 @@ class RandomShapes {
 
   template <class T>
   void shuffle(std::vector<T>& values) {
-    for (std::size_t i = 1; i < values.size(); ++i)
-      std::swap(values[i], values[engine_() % (i + 1)]);
+    for (std::size_t i = 1; i < values.size(); ++i) std::swap(values[i], values[below(i + 1)]);
   }
 
-  // The standard fixes the engine's output, but not what a distribution makes of it.
-  double log_uniform(double least, double most) {
-    return least * std::pow(most / least, static_cast<double>(engine_() >> 11) * 0x1p-53);
-  }
-
-  std::mt19937_64 engine_;
   std::size_t count_ = 0;
 };
 
@@ -195,34 +189,6 @@ std::vector<Job> memory_suite(const BenchRequest& request, DeviceKind kind) {
   return jobs;
 }
 
-std::vector<Job> gemm_suite() {
-  using enum Layout;
-  std::vector<Job> jobs;
-  const auto add = [&](const char* set, Layout layout, Shape shape,
-                       DType dtype = DType::f16) -> Job& {
-    jobs.push_back(make_job(Op::gemm, dtype, layout, std::move(shape), DeviceKind::cuda));
-    jobs.back().set = set;
-    return jobs.back();
-  };
-  const auto cube = [](std::int64_t size) { return Shape{size, size, size}; };
-
-  for (const int size : {4095, 4097, 4100, 8191, 10001}) add("unaligned", nn, cube(size));
-  add("unaligned", nt, {8192, 50257, 768});
-  for (const int size : {2304, 2560, 4104, 4352}) add("waves", nn, cube(size));
-  for (const int tokens : {16, 128, 8192}) add("nt", nt, {tokens, 14336, 4096});
-  add("nt", nt, {256, 256, 262144});
-  for (const Layout layout : {nt, tn, tt}) add("layouts", layout, cube(8192));
-  add("layouts", nn, cube(8192), DType::bf16);
-  add("mma-sync", nn, cube(8192)).options.force_mma_sync = true;
-  // Last, because they heat the GPU. One block each is fair, since who goes first alternates.
-  for (int size = 1024; size <= 40960; size += 1024) {
-    SamplingPlan& plan = add("squares", nn, cube(size)).plan;
-    plan.timing = Timing::sustained;
-    plan.blocks = 1;
-  }
-  return jobs;
-}
-
 Shape roomy_shape(Op op, DeviceKind kind) {
   const bool is_gpu = kind == DeviceKind::cuda;
   if (op == Op::gemv) return {5672, 10864};
@@ -258,8 +224,8 @@ std::vector<std::string> suite_sets(Op op) {
 std::vector<Job> suite_jobs(const BenchRequest& request, DeviceKind kind) {
   if (request.op == Op::permute) return permute_suite(request, kind);
   if (request.op != Op::gemm) return memory_suite(request, kind);
-  if (kind == DeviceKind::cuda) return gemm_suite();
-  throw UnavailableError("the gemm suite is in f16 and needs a GPU; on the CPU use --size");
+  if (kind == DeviceKind::cuda) return gemm_suite(request.seed);
+  throw UnavailableError("the gemm suite needs a GPU; on the CPU use --size");
 }
 
 }  // namespace headroom

@@ -29,6 +29,11 @@ std::vector<Job> plan_survey(const DeviceRecord& device, Bytes free_memory) {
   const Shape aligned = shape_of(Op::gemm);
   add(Op::gemm, Layout::nn, aligned);
   add(Op::gemm, Layout::nn, Shape(3, aligned.front() - 1));
+  if (kind == DeviceKind::cuda) {
+    // Its parts take twice the room of its inputs.
+    jobs.push_back(make_job(Op::gemm, DType::f32, Layout::nn,
+                            usual_shape(Op::gemm, DType::f32, kind, free_memory / 2), kind));
+  }
   return jobs;
 }
 

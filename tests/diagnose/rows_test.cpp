@@ -97,6 +97,17 @@ TEST(Limit, IsThePeakWhereOnlyMmaSyncWasProbed) {
   }
 }
 
+TEST(Limit, OfASplitF32ProductIsAThirdOfTheTensorRate) {
+  auto run = live_h100();
+  add_tflops(run, gemm({8192, 8192, 8192}, DType::f32), 240, "headroom").math_unit =
+      MathUnit::split_fp16;
+  add_tflops(run, gemm({8192, 8192, 8192}, DType::f32), 51);
+  diagnose(run);
+  EXPECT_NEAR(*run.results[0].fraction_of_limit, 240 / (890.0 / 3), 1e-6);
+  EXPECT_THAT(ids(run.results[0].findings), testing::Not(testing::Contains("above-limit")));
+  EXPECT_NEAR(*run.results[1].fraction_of_limit, 51 / 66.0, 1e-6);
+}
+
 TEST(Limit, IsNotACeilingThatTheRowFarOutran) {
   auto run = live_h100();
   run.devices[0].ceilings.math[MathUnit::tensor_fp16].rate = FlopRate{200e12};

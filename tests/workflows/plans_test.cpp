@@ -34,6 +34,12 @@ TEST(Suites, HaveTheirStatedSets) {
   ASSERT_EQ(squares.size(), 40U);
   EXPECT_EQ(squares.back().problem.shape, Shape(3, 40960));
   EXPECT_EQ(squares.back().plan.timing, Timing::sustained);
+  EXPECT_EQ(suite(Op::gemm, "f32-models").size(), 30);
+  EXPECT_EQ(suite(Op::gemm, "odd-batches").back().problem.batch, 65536);
+  for (const Job& job : suite(Op::gemm, "random")) {
+    EXPECT_THAT(job.problem.shape,
+                testing::Each(testing::AllOf(testing::Ge(128), testing::Le(16384))));
+  }
   EXPECT_TRUE(suite(Op::gemm, "mma-sync").at(0).options.force_mma_sync);
 }
 
@@ -114,7 +120,7 @@ TEST(Bench, RefusesRequestsThatContradictThemselves) {
       {.op = Op::gemv, .impls = {"mkl"}},
       {.op = Op::gemm, .dtypes = {DType::bf16}, .accumulate = DType::f16},
       {.op = Op::gemm, .shapes = {{4, 4, 4}}, .suite = true},
-      {.op = Op::gemm, .suite = true, .sets = {"random"}},
+      {.op = Op::gemm, .suite = true, .sets = {"oblong"}},
       {.op = Op::gemm, .dtypes = {DType::f64}, .suite = true},
       {.op = Op::fma, .shapes = {{64, 1, 1}}, .steps = {2}},
       {.op = Op::fma, .threads = many, .steps = many}};

@@ -196,6 +196,10 @@ Race floating_point_race(const Problem& problem) {
     case Op::gemv:
       return gemv_race<T>(problem);
     case Op::gemm:
+      if (problem.batch > 1) {
+        throw InputError(
+            fmt::format("a batch of {} GEMMs needs a GPU; leave out --batch", problem.batch));
+      }
       return gemm_race<T>(problem);
     default:
       return fma_race<T>(problem);

@@ -18,10 +18,12 @@ Array filled_array(DType type, std::int64_t count, Fill fill, std::uint64_t seed
   Array array(type, count);
   if (fill == Fill::zeros) {
     check_cuda(cudaMemsetAsync(array.data(), 0, array.bytes(), stream), "clear an array");
+  } else if (fill == Fill::wide && type == DType::f32) {
+    fill_with_wide(array.data<float>(), count, seed, stream);
   } else {
     fill_with_random(array.elements(), seed, stream);
-    check_cuda(cudaGetLastError(), "fill an array");
   }
+  check_cuda(cudaGetLastError(), "fill an array");
   return array;
 }
 

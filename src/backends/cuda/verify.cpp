@@ -31,7 +31,7 @@ double roundoff(DType type) {
 }
 
 Array exact_product(const StridedMatrix& a, const Array& x, cudaStream_t stream) {
-  Array y = zeroed_doubles(a.rows, stream);
+  Array y = zeroed_doubles(a.members() * a.rows, stream);
   add_product(y.data<double>(), a, x.elements(), stream);
   return y;
 }
@@ -93,7 +93,7 @@ Check product_check(const Array& c, const StridedMatrix& a, const StridedMatrix&
         compare(exact_product(product, r, stream), exact_sums, for_sum, stream);
     if (!sums.passed) return sums;
     const Array samples(DType::f64, sampled_element_count);
-    fill_with_samples(samples.data<double>(), product, stream);
+    fill_with_samples(samples.data<double>(), c.elements(), stream);
     return compare(samples, exact_samples, for_element, stream);
   };
 }

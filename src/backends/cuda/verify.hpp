@@ -21,8 +21,9 @@ using Check = std::function<Verification()>;
 Check vector_product_check(const Array& y, const StridedMatrix& a, const Array& x,
                            cudaStream_t stream);
 
-/// C = A B. An exact product would cost far more than the one under test, so it checks
-/// C r = A (B r) for a random r, which involves every element, and a sample of exact elements.
+/// C = A B, for a whole batch. An exact product would cost far more than the one under test, so it
+/// checks C r = A (B r) for a random r, which involves every element, and a sample of exact
+/// elements.
 Check product_check(const Array& c, const StridedMatrix& a, const StridedMatrix& b,
                     DType accumulate, cudaStream_t stream);
 

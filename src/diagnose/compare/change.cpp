@@ -94,8 +94,7 @@ double hidden_slowdown(const RowPair& pair) {
 
 /// New time over old, of the probe of the arithmetic that the row uses.
 std::optional<double> ceiling_factor(const RowPair& pair) {
-  const MathUnit unit =
-      math_unit_of(pair.after.problem, pair.device_after).value_or(MathUnit::fp32);
+  const MathUnit unit = math_unit_of(pair.after, pair.device_after).value_or(MathUnit::fp32);
   const auto& before = pair.device_before.ceilings.math;
   const auto& after = pair.device_after.ceilings.math;
   if (!before.contains(unit) || !after.contains(unit) || pair.device_after.busy)

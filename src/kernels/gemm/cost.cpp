@@ -6,44 +6,16 @@
 #include <numeric>
 
 #include "kernels/gemm/tiles.hpp"
+#include "kernels/gemm/workspace.hpp"
 
-// The constants are nanoseconds, fitted to the times of many plans for many shapes on an H100.
 namespace headroom::kernels {
 namespace {
 
-constexpr double launch = 5207;
-constexpr double launch_of_clusters = 300;
-
-// Work that overlaps. An area is slabs times columns, and a line is 128 bytes.
-constexpr double multiply_area = 0.866;
+// These rank one kernel against another on GPUs that were never timed, so they are not fitted.
 constexpr double mma_sync_slowdown = 2;
-constexpr double shared_line = 0.4;
-constexpr double tma_line = 0.513;
-constexpr double dram_line = 4.528;  // Of an SM's even share.
-constexpr double dram_slowdown_of_split_clusters = 1.086;
+constexpr double fma_slowdown = 2.5;
 
-// Power sets the clock, so even traffic that is hidden costs time.
-constexpr double energy_of_shared_line = 0.2;
-constexpr double energy_of_l2_line = 0.14;
-
-// A line that straddles two of L2's counts as more than one.
-constexpr double straddling_whole_sectors = 1.734;
-constexpr double straddling_part_sectors = 2.819;
-
-// Finishing tiles.
-constexpr double tile_change = 33;
-constexpr double round_area = 2.373;
-constexpr double wait_for_borrowed_area = 0.873;
-constexpr double store_last_area = 1.264;
-
-// Dividing k.
-constexpr double hand_over_area = 2.176;
-constexpr double wait_for_helper = 805;
-constexpr double gather_area = 4.096;
-constexpr double unshared_line = 0.253;
-constexpr double launch_of_sum = 1195;
-constexpr double add_split = 324;
-constexpr double split_byte = 0.000289;
+double real(std::int64_t count) { return static_cast<double>(count); }
 
 /// A little over the longest time: jobs that overlap still get in each other's way.
 double overlapped(std::initializer_list<double> times) {
@@ -53,79 +25,177 @@ double overlapped(std::initializer_list<double> times) {
 }
 
 /// One step's loads of A or B.
-struct Loads {
+struct StepLoads {
   double lines;        ///< That land in a block.
   double block_lines;  ///< That a block asks for, weighted by their alignment.
   double all_lines;    ///< That a row or column of clusters asks for, weighted likewise.
+};
 
-  Loads(InputLayout layout, std::int64_t extent, int tile_size, int sharers) {
+class CostModel {
+ public:
+  CostModel(const GemmShape& shape, const GpuTraits& gpu, const GemmPlan& plan, const GemmCosts& c)
+      : shape_(shape), gpu_(gpu), plan_(plan), c_(c), grid_(grid_of(shape, plan)) {
+    if (!plan.transposed) return;
+    std::swap(shape_.m, shape_.n);
+    std::swap(shape_.a, shape_.b);
+  }
+
+  double total() const { return (plan_.is_direct() ? direct() : staged() + copying()) + split_k(); }
+
+ private:
+  bool single() const { return shape_.mode == GemmMode::single; }
+
+  /// An SM's even share of an input.
+  double input_lines(InputLayout input, std::int64_t vectors) const {
+    return real(shape_.members(input) * vectors) * real(shape_.k) * input_bytes(shape_.mode) /
+           line_bytes / gpu_.sm_count;
+  }
+
+  /// Of an SM's even share of DRAM's peak.
+  double line_time() const { return 1e9 * line_bytes * gpu_.sm_count / gpu_.dram_bytes_per_second; }
+
+  double dram() const {
+    const double written = real(shape_.batch * shape_.m) * real(shape_.n) *
+                           output_bytes(shape_.mode) / line_bytes / gpu_.sm_count;
+    return line_time() *
+           (c_.dram_read * (input_lines(shape_.a, shape_.m) + input_lines(shape_.b, shape_.n)) +
+            c_.dram_write * written);
+  }
+
+  double copying() const {
+    const auto copied = [&](InputLayout input, std::int64_t vectors) {
+      return single() || !input.is_aligned() ? line_time() * input_lines(input, vectors) : 0;
+    };
+    const double reading = copied(shape_.a, shape_.m) + copied(shape_.b, shape_.n);
+    if (single()) return c_.launch_of_parts + c_.making_parts * reading;
+    return reading == 0 ? 0 : c_.launch_of_repack + c_.repacking * reading;
+  }
+
+  double split_k() const {
+    if (plan_.k_splits == 1) return 0;
+    return c_.launch_of_sum + c_.add_split * real(ceil_div(plan_.k_splits, 8)) +
+           c_.split_byte * static_cast<double>(partial_sum_bytes(shape_, plan_));
+  }
+
+  /// For `area` of sums that pass between workers.
+  double stream_k(double area, double block_lines) const {
+    const int parts = ceil_div(plan_.stream_workers, plan_.stream_tiles);
+    const bool crosses_tiles = plan_.stream_workers % plan_.stream_tiles != 0;
+    const int helpers = crosses_tiles ? parts : parts - 1;
+    // Runs that cross tiles leave the workers at different steps of k, where they share no loads.
+    const double unshared = !crosses_tiles ? 0
+                                           : block_lines * plan_.stream_tiles *
+                                                 plan_.cluster_size() * real(grid_.k_steps);
+    return c_.hand_over_area * area + helpers * (c_.wait_for_helper + c_.gather_area * area) +
+           c_.unshared_line * unshared / gpu_.sm_count;
+  }
+
+  StepLoads loads(InputLayout layout, std::int64_t extent, int tile_size, int sharers) const {
+    if (single()) layout = {};
+    if (!layout.is_aligned()) layout.alignment = line_bytes;
     const std::int64_t inside = std::min<std::int64_t>(extent, tile_size);
     const int alignment = layout.k_major || extent <= tile_size
                               ? layout.alignment
                               : std::gcd(layout.alignment, tile_size * gemm_element_bytes);
     const double weight = alignment == line_bytes ? 1
-                          : alignment >= 32       ? straddling_whole_sectors
-                                                  : straddling_part_sectors;
-    lines = static_cast<double>(layout.k_major ? inside : round_up(inside, line_elements));
-    block_lines = weight * lines / sharers;
-    all_lines = weight * lines * static_cast<double>(extent) / static_cast<double>(inside);
+                          : alignment >= 32       ? c_.straddling_whole_sectors
+                                                  : c_.straddling_part_sectors;
+    const double lines = real(layout.k_major ? inside : round_up(inside, line_elements));
+    return {lines, weight * lines / sharers, weight * lines * real(extent) / real(inside)};
   }
+
+  /// The wgmma and mma.sync kernels.
+  double staged() const {
+    const bool clustered = plan_.cluster_size() > 1;
+    const WgmmaTile tile{plan_.tile_rows, plan_.tile_cols, shape_.mode};
+
+    // The busiest SM's work.
+    const std::int64_t waves = ceil_div(grid_.tiles() * plan_.k_splits - plan_.stream_tiles,
+                                        workers_of(gpu_, plan_) / plan_.blocks_per_sm);
+    const int stream_workers = std::max(1, plan_.stream_workers);
+    const double tiles = real(waves + ceil_div(plan_.stream_tiles, stream_workers));
+    const double steps = real(waves * ceil_div(grid_.k_steps, plan_.k_splits) +
+                              ceil_div(plan_.stream_tiles * grid_.k_steps, stream_workers));
+    const double slabs = real(ceil_div(std::min<std::int64_t>(shape_.m, tile.rows), slab_rows));
+    const double area = slabs * tile.cols;
+
+    const StepLoads a = loads(shape_.a, shape_.m, tile.rows, plan_.cluster_cols);
+    const StepLoads b = loads(shape_.b, shape_.n, tile.cols, plan_.cluster_rows);
+    const double block_lines = a.block_lines + b.block_lines;
+    const double l2_lines = (a.all_lines * real(grid_.cols) + b.all_lines * real(grid_.rows)) *
+                            real(shape_.batch * grid_.k_steps) / gpu_.sm_count;
+    const double work = single() ? c_.split_slowdown : 1;
+    const double shared_lines = steps * (work * (slabs * slab_rows + area) + a.lines + b.lines);
+    const double multiplying = steps * work * area * c_.multiply_area *
+                               (plan_.engine == GemmEngine::wgmma ? 1 : mma_sync_slowdown);
+    const bool splits_clusters = clustered && plan_.k_splits > 1;
+
+    double time = c_.launch + (clustered ? c_.launch_of_clusters : 0);
+    time += overlapped({std::max(multiplying, c_.shared_line * shared_lines),
+                        steps * c_.load_latency / tile.stages(), steps * c_.tma_line * block_lines,
+                        c_.l2_line * l2_lines,
+                        dram() * (splits_clusters ? c_.dram_slowdown_of_split_clusters : 1)});
+    time += c_.energy_of_shared_line * shared_lines + c_.energy_of_l2_line * l2_lines;
+
+    double finish_area = c_.round_area + (single() ? c_.unscale_area : 0);
+    if (!shape_.c_is_whole_vectors && plan_.k_splits == 1) finish_area += c_.ragged_store_area;
+    if (plan_.transposed) finish_area += c_.transpose_area;
+    if (tile.borrowing_slabs() > 1) finish_area += c_.wait_for_borrowed_area;
+    time += tiles * (c_.tile_change + finish_area * area) + c_.store_last_area * area;
+    return time + (plan_.stream_k() ? stream_k(area, block_lines) : 0);
+  }
+
+  /// What a block of a direct kernel costs: of its SM's time, and in all if it has the SM alone.
+  struct BlockCosts {
+    double fixed;
+    double step;
+    double fixed_latency;
+    double step_latency;
+  };
+
+  BlockCosts direct_block() const {
+    if (plan_.tile_rows == fragment_rows) {
+      return {c_.tiny_block, c_.tiny_step, c_.tiny_latency, c_.tiny_step_latency};
+    }
+    const double area = real(plan_.tile_rows) * plan_.tile_cols / slab_rows;
+    const double stores = c_.direct_store_area * area * output_bytes(shape_.mode) / 2 *
+                          (shape_.c_is_whole_vectors ? 1 : c_.direct_ragged_store);
+    const auto edge = [&](InputLayout input, int size) {
+      return size * (input.is_aligned() ? 1 : single() ? c_.f32_unaligned : c_.direct_unaligned);
+    };
+    const double edges = edge(shape_.a, plan_.tile_rows) + edge(shape_.b, plan_.tile_cols);
+    if (!single()) {
+      return {c_.direct_block + stores, c_.direct_step_area * area + c_.direct_step_edge * edges,
+              c_.direct_latency, c_.direct_step_latency};
+    }
+    const double slowdown = plan_.engine == GemmEngine::direct_fma ? fma_slowdown : 1;
+    const double step = slowdown * c_.f32_step_area * area + c_.f32_step_edge * edges;
+    return {c_.f32_block + stores, step, c_.f32_latency + stores, c_.f32_step_latency + step};
+  }
+
+  double direct() const {
+    const std::int64_t blocks = ceil_div(grid_.tiles() * plan_.k_splits, gpu_.sm_count);
+    const double waves = real(ceil_div(blocks, plan_.blocks_per_sm));
+    const double steps = real(ceil_div(grid_.k_steps, plan_.k_splits));
+    const BlockCosts block = direct_block();
+    return c_.direct_launch +
+           overlapped({real(blocks) * (block.fixed + steps * block.step),
+                       waves * (block.fixed_latency + steps * block.step_latency),
+                       c_.direct_dram * dram()});
+  }
+
+  GemmShape shape_;  ///< As the kernel sees it.
+  const GpuTraits& gpu_;
+  const GemmPlan& plan_;
+  const GemmCosts& c_;
+  GemmGrid grid_;
 };
-
-/// For `area` of sums that pass between the workers of a stream-k plan.
-double stream_k_time(const GemmPlan& plan, double area) {
-  const int parts = ceil_div(plan.stream_workers, plan.stream_tiles);
-  const int helpers = plan.stream_workers % plan.stream_tiles == 0 ? parts - 1 : parts;
-  return hand_over_area * area + helpers * (wait_for_helper + gather_area * area);
-}
-
-double split_k_time(const GemmShape& shape, const GemmPlan& plan) {
-  return launch_of_sum + add_split * plan.k_splits +
-         split_byte * static_cast<double>(partial_sum_bytes(shape, plan));
-}
 
 }  // namespace
 
-double estimated_nanoseconds(const GemmShape& shape, const GpuTraits& gpu, const GemmPlan& plan) {
-  const auto real = [](std::int64_t count) { return static_cast<double>(count); };
-  const bool wgmma = plan.engine == GemmEngine::wgmma;
-  const bool clustered = plan.cluster_size() > 1;
-  const WgmmaTile tile{plan.tile_rows, plan.tile_cols};
-  const auto [rows, cols, k_steps] = grid_of(shape, plan);
-
-  // The busiest SM's work.
-  const std::int64_t waves =
-      ceil_div(rows * cols * plan.k_splits - plan.stream_tiles, gpu.sm_count / plan.cluster_size());
-  const int stream_workers = std::max(1, plan.stream_workers);
-  const double tiles = real(waves + ceil_div(plan.stream_tiles, stream_workers));
-  const double steps = real(waves * ceil_div(k_steps, plan.k_splits) +
-                            ceil_div(plan.stream_tiles * k_steps, stream_workers));
-  const double slabs = real(ceil_div(std::min<std::int64_t>(shape.m, tile.rows), slab_rows));
-  const double area = slabs * tile.cols;
-
-  const Loads a(shape.a, shape.m, tile.rows, plan.cluster_cols);
-  const Loads b(shape.b, shape.n, tile.cols, plan.cluster_rows);
-  const double block_lines = a.block_lines + b.block_lines;
-  const double steps_per_sm = real(k_steps) / gpu.sm_count;
-  const double l2_lines = (a.all_lines * real(cols) + b.all_lines * real(rows)) * steps_per_sm;
-  const double dram_lines = real(shape.m + shape.n) * real(shape.k) / line_elements / gpu.sm_count;
-  const double shared_lines = steps * (slabs * slab_rows + area + a.lines + b.lines);
-  const double multiplying = steps * area * multiply_area * (wgmma ? 1 : mma_sync_slowdown);
-  const double dram_slowdown = clustered && plan.k_splits > 1 ? dram_slowdown_of_split_clusters : 1;
-
-  double time = launch + (clustered ? launch_of_clusters : 0);
-  time += overlapped({std::max(multiplying, shared_line * shared_lines),
-                      tma_line * steps * block_lines, dram_line * dram_slowdown * dram_lines});
-  time += energy_of_shared_line * shared_lines + energy_of_l2_line * l2_lines;
-  time += tiles * (tile_change + round_area * area) + store_last_area * area;
-  if (tile.borrowing_slabs() > 1) time += tiles * wait_for_borrowed_area * area;
-  if (plan.k_splits > 1) time += split_k_time(shape, plan);
-  if (plan.stream_k()) time += stream_k_time(plan, area);
-  // Runs that cross tiles leave the workers at different steps of k, where they share no loads.
-  if (plan.stream_k() && plan.stream_workers % plan.stream_tiles != 0) {
-    time += unshared_line * block_lines * plan.stream_tiles * plan.cluster_size() * steps_per_sm;
-  }
-  return time;
+double estimated_nanoseconds(const GemmShape& shape, const GpuTraits& gpu, const GemmPlan& plan,
+                             const GemmCosts& costs) {
+  return CostModel(shape, gpu, plan, costs).total();
 }
 
 }  // namespace headroom::kernels

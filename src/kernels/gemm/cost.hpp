@@ -1,10 +1,12 @@
 #pragma once
 
+#include "kernels/gemm/cost_constants.hpp"
 #include "kernels/gemm/plan.hpp"
 
 namespace headroom::kernels {
 
-/// About how long `plan` takes from cold caches. It is made to rank plans, not to predict a speed.
-double estimated_nanoseconds(const GemmShape& shape, const GpuTraits& gpu, const GemmPlan& plan);
+/// Good for ranking the plans of one shape, from cold caches.
+double estimated_nanoseconds(const GemmShape& shape, const GpuTraits& gpu, const GemmPlan& plan,
+                             const GemmCosts& costs = {});
 
 }  // namespace headroom::kernels

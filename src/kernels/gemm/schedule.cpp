@@ -10,14 +10,15 @@ std::vector<Schedule> schedules_of(const GemmShape& shape, const GemmPlan& plan)
   const auto cols = static_cast<int>(grid.cols);
   const auto k_steps = static_cast<int>(grid.k_steps);
   const int workers = plan.blocks / plan.cluster_size();
-  const int units = rows * cols * plan.k_splits;
+  const int units = static_cast<int>(grid.tiles()) * plan.k_splits;
   const int dealt_units = units - plan.stream_tiles;
   const int units_per_launch = plan.waves_per_launch > 0 ? plan.waves_per_launch * workers : units;
 
   Schedule schedule{.workers = workers,
                     .tile_cols = cols,
                     .full_bands = rows / plan.band_rows,
-                    .tiles = FastDivisor(rows * cols),
+                    .tiles = FastDivisor(grid.tiles()),
+                    .member_tiles = FastDivisor(rows * cols),
                     .band_tiles = FastDivisor(plan.band_rows * cols),
                     .band_rows = FastDivisor(plan.band_rows),
                     .last_band_rows = FastDivisor(std::max(1, rows % plan.band_rows)),

@@ -5,6 +5,7 @@
 
 #include "kernels/fast_divisor.hpp"
 #include "kernels/gemm/plan.hpp"
+#include "kernels/gemm/split.hpp"
 
 // Which worker computes what, and when. A worker is a cluster, and here a tile is all of a
 // cluster's tiles together. The kernels and the host tests run this same code.
@@ -32,6 +33,7 @@ class EvenRuns {
 
 /// Some steps along k of one tile.
 struct Segment {
+  int member = 0;  ///< Of the batch.
   int row = 0;
   int col = 0;
   int first_step = 0;
@@ -40,6 +42,14 @@ struct Segment {
   int helpers = 0;          ///< Workers just before this one, whose sums it must add.
   bool hands_over = false;  ///< Stops short of the end of k, and leaves its sums to a later worker.
   bool backward = false;    ///< Odd waves start at the end of k, which is what L2 still holds.
+
+  /// With its steps counted in stages, of which tf32 parts need two for each.
+  constexpr Segment in_stages(SplitMethod method) const {
+    Segment segment = *this;
+    segment.first_step <<= method == SplitMethod::tf32 ? 1 : 0;
+    segment.steps <<= method == SplitMethod::tf32 ? 1 : 0;
+    return segment;
+  }
 };
 
 /// One launch's work: the units from `first_unit` to `end_unit`, dealt in turn, then the stream-k
@@ -51,6 +61,7 @@ struct Schedule {
   int tile_cols = 0;
   int full_bands = 0;
   FastDivisor tiles;
+  FastDivisor member_tiles;
   FastDivisor band_tiles;
   FastDivisor band_rows;
   FastDivisor last_band_rows;
@@ -60,10 +71,12 @@ struct Schedule {
 
   /// Tiles run down the columns of a band, and bands run left and right in turn.
   constexpr Segment at_tile(int tile) const {
-    const auto [band, place] = band_tiles.divide(tile);
+    const auto [member, in_member] = member_tiles.divide(tile);
+    const auto [band, place] = band_tiles.divide(in_member);
     const FastDivisor height = band < full_bands ? band_rows : last_band_rows;
     const auto [col, row] = height.divide(place);
-    return {.row = band * band_rows.value() + row,
+    return {.member = member,
+            .row = band * band_rows.value() + row,
             .col = band % 2 == 0 ? col : tile_cols - 1 - col};
   }
 

@@ -38,9 +38,8 @@ std::vector<const Result*> placeable_rows(const Run& run, std::size_t device) {
 std::set<MathUnit> units_to_draw(const DeviceRecord& device, std::span<const Result* const> rows) {
   std::set<MathUnit> units;
   for (const Result* row : rows) {
-    const MathUnit unit = row->inspection
-                              ? busiest_unit(*row, device.peaks)
-                              : math_unit_of(row->problem, device).value_or(MathUnit::fp32);
+    const MathUnit unit = row->inspection ? busiest_unit(*row, device.peaks)
+                                          : math_unit_of(*row, device).value_or(MathUnit::fp32);
     units.insert(unit);
     const auto own = math_roof(device, unit, {});
     if (!own || *row->flop_rate() <= own->rate * 1.1) continue;

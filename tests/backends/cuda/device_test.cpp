@@ -178,12 +178,16 @@ TEST_F(Cuda, GemmRacesAreRightInEveryTypeAndLayout) {
     if (!is_ampere_or_later() && (type == bf16 || type == tf32)) continue;
     for (const Layout layout : {Layout::nn, Layout::nt, Layout::tn, Layout::tt}) {
       const auto impls = expect_every_variant_right({Op::gemm, type, {}, layout, {136, 72, 200}});
-      EXPECT_EQ(impls.size(), is_ampere_or_later() && size_of(type) == 2 ? 2 : 1);
+      EXPECT_EQ(impls.size(), is_ampere_or_later() && type != tf32 && type != f64 ? 2 : 1);
     }
   }
   const Shape ragged{131, 67, 5001};
   expect_every_variant_right({Op::gemm, f16, f32, Layout::nn, ragged}, {.force_mma_sync = true});
   expect_every_variant_right({Op::gemm, f16, f32, Layout::nn, ragged, Fill::zeros});
+  expect_every_variant_right({Op::gemm, f32, f32, Layout::nt, {1100, 900, 1300}, Fill::wide});
+  for (const DType type : {f16, f32}) {
+    expect_every_variant_right({Op::gemm, type, f32, Layout::tn, {35, 67, 131}, Fill::random, 50});
+  }
   EXPECT_THAT(expect_every_variant_right({Op::gemm, f16, f16, Layout::nn, ragged}),
               ElementsAre(impl::cublas));
 }

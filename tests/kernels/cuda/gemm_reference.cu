@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "kernels/cuda/gemm_reference.hpp"
 #include "kernels/cuda_error.hpp"
@@ -9,10 +10,10 @@ namespace {
 
 using kernels::GemmCall;
 using kernels::GemmInput;
+using kernels::GemmMatrix;
+using kernels::GemmType;
 
 constexpr int threads = 256;
-constexpr std::uint16_t poison = 0xffff;
-enum class Content : std::uint64_t { a = 1ULL << 40, b = 2ULL << 40, c = 3ULL << 40, nans };
 
 unsigned blocks_for(std::int64_t elements) {
   return static_cast<unsigned>(
@@ -21,81 +22,159 @@ unsigned blocks_for(std::int64_t elements) {
 
 __device__ std::int64_t first_index() { return blockIdx.x * threads + threadIdx.x; }
 
-__device__ std::uint16_t random_element(Content content, std::int64_t index, bool bf16) {
-  std::uint64_t bits = (static_cast<std::uint64_t>(content) + index) * 0x9e3779b97f4a7c15;
-  bits = (bits ^ bits >> 31) * 0xd6e8feb86659fd93;
-  const float value = static_cast<float>(bits >> 40) * 0x1p-23F - 1;
-  return bf16 ? __bfloat16_as_ushort(value) : __half_as_ushort(value);
+__device__ float rounded(float value, GemmType type) {
+  if (type == GemmType::f32) return value;
+  return type == GemmType::f16 ? __half2float(value) : __bfloat162float(value);
 }
 
-__device__ double value_of(std::uint16_t element, bool bf16) {
-  return bf16 ? __bfloat162float(__ushort_as_bfloat16(element))
-              : __half2float(__ushort_as_half(element));
+struct Place {
+  std::int64_t member;
+  std::int64_t row;
+  std::int64_t col;
+};
+
+__device__ float value_at(const GemmMatrix& matrix, Place p) {
+  if (matrix.type == GemmType::f32) return *matrix.at<float>(p.member, p.row, p.col);
+  if (matrix.type == GemmType::f16) return *matrix.at<__half>(p.member, p.row, p.col);
+  return *matrix.at<__nv_bfloat16>(p.member, p.row, p.col);
 }
 
-__device__ double value_at(const GemmInput& input, std::int64_t mn, std::int64_t k, bool bf16) {
-  return value_of(input.data[input.k_major ? mn * input.stride + k : k * input.stride + mn], bf16);
+__device__ float value_at(const GemmInput& input, std::int64_t member, std::int64_t vector,
+                          std::int64_t k) {
+  return value_at(input, input.k_major ? Place{member, vector, k} : Place{member, k, vector});
 }
 
-__global__ void fill_matrix(GemmInput matrix, Content content, bool bf16) {
-  for (std::int64_t i = first_index(); i < matrix.rows * matrix.cols; i += gridDim.x * threads) {
-    const_cast<std::uint16_t*>(matrix.data)[i / matrix.cols * matrix.stride + i % matrix.cols] =
-        content == Content::nans ? poison : random_element(content, i, bf16);
+__global__ void fill_matrix(GemmInput matrix, std::int64_t members, DataSource data, Role role,
+                            bool nans) {
+  const std::int64_t size = matrix.rows * matrix.cols;
+  for (std::int64_t i = first_index(); i < members * size; i += gridDim.x * threads) {
+    const auto [member, row, col] = Place{i / size, i % size / matrix.cols, i % matrix.cols};
+    const float value = nans             ? NAN
+                        : matrix.k_major ? data.at(role, member, row, col)
+                                         : data.at(role, member, col, row);
+    if (matrix.type == GemmType::f32) *matrix.at<float>(member, row, col) = value;
+    if (matrix.type == GemmType::f16) *matrix.at<__half>(member, row, col) = value;
+    if (matrix.type == GemmType::bf16) *matrix.at<__nv_bfloat16>(member, row, col) = value;
   }
 }
 
-__device__ bool is_right(const GemmCall& call, std::int64_t row, std::int64_t col) {
-  const kernels::GemmOutput& c = call.c;
-  const std::uint16_t element = c.data[row * c.stride + col];
-  if (col >= c.cols) return element == poison;
+struct Dot {
+  double exact = 0;
+  double magnitude = 0;
+  float by_fmas = 0;
 
-  const std::uint16_t old = random_element(Content::c, row * c.cols + col, c.bf16);
-  double exact = c.beta * value_of(old, c.bf16);
-  double magnitude = fabs(exact);
-  const std::int64_t depth = call.a.k_major ? call.a.cols : call.a.rows;
-  for (std::int64_t k = 0; c.alpha != 0 && k < depth; ++k) {
-    const double term = value_at(call.a, row, k, c.bf16) * value_at(call.b, col, k, c.bf16);
-    exact += c.alpha * term;
-    magnitude += fabs(c.alpha * term);
+  __device__ Dot(const GemmCall& call, Place p) {
+    for (std::int64_t k = 0; call.c.alpha != 0 && k < call.a.depth(); ++k) {
+      const float a = value_at(call.a, p.member, p.row, k);
+      const float b = value_at(call.b, p.member, p.col, k);
+      exact += double{a} * b;
+      magnitude += fabs(double{a} * b);
+      by_fmas = fmaf(a, b, by_fmas);
+    }
+  }
+};
+
+__device__ bool is_right(const GemmCall& call, Place p) {
+  const kernels::GemmOutput& c = call.c;
+  const Dot dot(call, p);
+  const double old =
+      c.beta * double{rounded(DataSource{}.at(Role::c, p.member, p.row, p.col), c.type)};
+  const double bias =
+      c.bias == nullptr ? 0 : rounded(DataSource{}.at(Role::bias, 0, 0, p.col), c.type);
+  const double exact = c.alpha * dot.exact + old + bias;
+  const double got = value_at(c, p);
+  if (!isfinite(exact)) return isnan(exact) ? isnan(got) : got == exact;
+
+  const double magnitude = fabs(c.alpha * dot.magnitude) + fabs(old) + fabs(bias);
+  if (call.a.type == GemmType::f32) {
+    const int more_roundings = c.alpha == 1 && c.beta == 0 && c.bias == nullptr ? 0 : 3;
+    return fabs(got - exact) <= f32_error_bound(call.a.depth() + more_roundings, magnitude);
   }
   // One rounding to C's type, and a little for f32 sums that tensor cores truncate.
-  const double rounding = c.bf16 ? 0x1p-8 * fabs(exact) : 0x1p-11 * fabs(exact) + 0x1p-25;
-  return fabs(value_of(element, c.bf16) - exact) <= rounding + 1e-5 * magnitude;
+  const double rounding = c.type == GemmType::bf16  ? 0x1p-8 * fabs(exact)
+                          : c.type == GemmType::f16 ? 0x1p-11 * fabs(exact) + 0x1p-25
+                                                    : 0;
+  return fabs(got - exact) <= rounding + 1e-5 * magnitude;
 }
 
-__device__ unsigned long long wrong_elements;
+struct Tally {
+  unsigned long long wrong;
+  double squared_error;
+  double squared_error_of_fmas;
+};
 
-__global__ void count_wrong(GemmCall call) {
-  const std::int64_t span = (call.c.rows - 1) * call.c.stride + call.c.cols;
+__device__ Tally tally;
+
+/// The members of C lie one after the other.
+__global__ void count_wrong(GemmCall call, std::int64_t span) {
+  const GemmMatrix& c = call.c;
   for (std::int64_t i = first_index(); i < span; i += gridDim.x * threads) {
-    if (!is_right(call, i / call.c.stride, i % call.c.stride)) atomicAdd(&wrong_elements, 1);
+    const std::int64_t member = call.batch > 1 ? i / c.batch_stride : 0;
+    const std::int64_t rest = i - member * c.batch_stride;
+    const Place p{member, rest / c.stride, rest % c.stride};
+    const bool is_poison = c.type == GemmType::f32 ? *c.at<std::int32_t>(0, 0, i) == -1
+                                                   : *c.at<std::int16_t>(0, 0, i) == -1;
+    if (p.row < c.rows && p.col < c.cols ? !is_right(call, p) : !is_poison)
+      atomicAdd(&tally.wrong, 1);
   }
 }
 
-void fill(const GemmInput& matrix, Content content, bool bf16) {
-  fill_matrix<<<blocks_for(matrix.rows * matrix.cols), threads>>>(matrix, content, bf16);
+__global__ void add_errors(GemmCall call) {
+  for (std::int64_t i = first_index(); i < call.c.rows * call.c.cols; i += gridDim.x * threads) {
+    const Place p{0, i / call.c.cols, i % call.c.cols};
+    const Dot dot(call, p);
+    const double error = value_at(call.c, p) - dot.exact;
+    atomicAdd(&tally.squared_error, error * error);
+    atomicAdd(&tally.squared_error_of_fmas, (dot.by_fmas - dot.exact) * (dot.by_fmas - dot.exact));
+  }
+}
+
+template <class Launch>
+Tally tally_of(Launch launch) {
+  Tally result{};
+  kernels::check_cuda(cudaMemcpyToSymbol(tally, &result, sizeof(result)), "clear a tally");
+  launch();
+  kernels::check_cuda(cudaGetLastError(), "check a product");
+  kernels::check_cuda(cudaMemcpyFromSymbol(&result, tally, sizeof(result)), "read a tally");
+  return result;
+}
+
+void fill(const GemmInput& matrix, std::int64_t batch, DataSource data, Role role,
+          bool nans = false) {
+  const std::int64_t members = matrix.batch_stride == 0 ? 1 : batch;
+  fill_matrix<<<blocks_for(members * matrix.rows * matrix.cols), threads>>>(matrix, members, data,
+                                                                            role, nans);
   kernels::check_cuda(cudaGetLastError(), "fill a matrix");
 }
 
 }  // namespace
 
-void fill_operands(const GemmCall& call) {
-  fill(call.a, Content::a, call.c.bf16);
-  fill(call.b, Content::b, call.c.bf16);
-  reset_output(call.c);
+void fill_operands(const GemmCall& call, const DataSource& data) {
+  fill(call.a, call.batch, data, Role::a);
+  fill(call.b, call.batch, data, Role::b);
+  if (call.c.bias != nullptr) {
+    fill({{const_cast<void*>(call.c.bias), 1, call.c.cols, 0, 0, call.c.type}, true}, 1, {},
+         Role::bias);
+  }
+  reset_output(call);
 }
 
-void reset_output(const kernels::GemmOutput& c) {
-  fill({c.data, c.rows, c.cols, c.stride, false}, c.beta == 0 ? Content::nans : Content::c, c.bf16);
+void reset_output(const GemmCall& call) {
+  fill({static_cast<const GemmMatrix&>(call.c), true}, call.batch, {}, Role::c, call.c.beta == 0);
 }
 
 std::int64_t count_wrong_elements(const GemmCall& call) {
-  std::int64_t wrong = 0;
-  kernels::check_cuda(cudaMemcpyToSymbol(wrong_elements, &wrong, sizeof(wrong)), "clear a count");
-  count_wrong<<<blocks_for(call.c.rows * call.c.stride), threads>>>(call);
-  kernels::check_cuda(cudaGetLastError(), "check a product");
-  kernels::check_cuda(cudaMemcpyFromSymbol(&wrong, wrong_elements, sizeof(wrong)), "read a count");
-  return wrong;
+  const GemmMatrix& c = call.c;
+  if (c.rows * c.cols == 0) return 0;
+  const std::int64_t span = (call.batch - 1) * c.batch_stride + (c.rows - 1) * c.stride + c.cols;
+  return static_cast<std::int64_t>(
+      tally_of([&] { count_wrong<<<blocks_for(span), threads>>>(call, span); }).wrong);
+}
+
+double error_against_fmas(const GemmCall& call) {
+  const Tally errors =
+      tally_of([&] { add_errors<<<blocks_for(call.c.rows * call.c.cols), threads>>>(call); });
+  return std::sqrt(errors.squared_error / errors.squared_error_of_fmas);
 }
 
 }  // namespace headroom::test

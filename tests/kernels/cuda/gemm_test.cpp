@@ -6,149 +6,19 @@
 #include <random>
 #include <thread>
 
-#include "kernels/cuda/gemm_reference.hpp"
-#include "kernels/cuda/gpu_test.hpp"
+#include "kernels/cuda/gemm_product.hpp"
 #include "kernels/cuda/small_context.hpp"
-#include "kernels/gemm/cuda/launch.hpp"
 
 namespace headroom::test {
 namespace {
 
-using kernels::GemmCall;
-using kernels::GemmEngine;
-using kernels::GemmInput;
-using kernels::GemmPlan;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-constexpr std::array both_paths{GemmPath::best, GemmPath::mma_sync};
-
-/// Elements before a matrix's first 256-byte boundary, and between its rows.
-struct Placement {
-  int offset = 0;
-  int padding = 0;
-};
-
-struct Case {
-  std::int64_t m;
-  std::int64_t n;
-  std::int64_t k;
-  int variant = 0;  ///< Its bits: A is transposed, B is transposed, the type is bf16.
-  float alpha = 1;
-  float beta = 0;
-  Placement a{};
-  Placement b{};
-  Placement c{};
-};
-constexpr int variants = 8;
-
-std::ostream& operator<<(std::ostream& out, const Case& c) {
-  out << c.m << "x" << c.n << "x" << c.k << " variant " << c.variant << " alpha " << c.alpha
-      << " beta " << c.beta << " placed";
-  for (const Placement place : {c.a, c.b, c.c}) out << " " << place.offset << "+" << place.padding;
-  return out;
-}
-
-/// Random operands in poisoned, guarded memory.
-class Product {
- public:
-  explicit Product(const Case& c) : case_(c) {
-    const bool a_transposed = (c.variant & 1) != 0;
-    const bool b_transposed = (c.variant & 2) != 0;
-    const GemmInput output = allocate(c.m, c.n, c.c, false);
-    call_ = {a_transposed ? allocate(c.k, c.m, c.a, false) : allocate(c.m, c.k, c.a, true),
-             b_transposed ? allocate(c.n, c.k, c.b, true) : allocate(c.k, c.n, c.b, false),
-             {buffers_[0].data(), c.m, c.n, output.stride, c.alpha, c.beta, (c.variant & 4) != 0}};
-    fill_operands(call_);
-  }
-
-  const GemmCall& call() const { return call_; }
-  std::vector<std::uint16_t> output() const { return buffers_[0].download(); }
-
-  std::size_t workspace_bytes(GemmPath path = GemmPath::best) const {
-    return with_views([&]<class T>(Operand<T> a, Operand<T> b, MatrixView<T> c) {
-      return gemm_workspace_bytes<T>(a, b, c, path);
-    });
-  }
-
-  void queue(Workspace workspace, cudaStream_t stream, GemmPath path = GemmPath::best) const {
-    with_views([&]<class T>(Operand<T> a, Operand<T> b, MatrixView<T> c) {
-      gemm(case_.alpha, a, b, case_.beta, c, workspace, stream, path);
-    });
-  }
-
-  /// Calls `run` with a fresh C and a guarded workspace of just `bytes`, and checks all of them.
-  template <class Run>
-  void expect_right(std::size_t bytes, Run run) const {
-    const GuardedBuffer<std::byte> workspace(static_cast<std::int64_t>(bytes));
-    reset_output(call_.c);
-    run(Workspace{workspace.data(), bytes});
-    EXPECT_EQ(count_wrong_elements(call_), 0) << case_;
-    EXPECT_TRUE(workspace.guards_intact() && buffers_[0].guards_intact()) << case_;
-  }
-
-  void expect_right_on_both_paths() const {
-    for (const GemmPath path : both_paths) {
-      SCOPED_TRACE(path == GemmPath::best ? "the best path" : "mma.sync");
-      expect_right(workspace_bytes(path), [&](Workspace space) { queue(space, nullptr, path); });
-    }
-  }
-
-  void expect_right_with(const GemmPlan& plan) const {
-    SCOPED_TRACE(name_of(plan));
-    expect_right(kernels::workspace_bytes(call_, plan),
-                 [&](Workspace space) { launch_gemm(call_, plan, space.data, nullptr); });
-  }
-
- private:
-  GemmInput allocate(std::int64_t rows, std::int64_t cols, Placement place, bool k_major) {
-    const std::int64_t stride = cols + place.padding;
-    buffers_.emplace_back(rows * cols == 0 ? 0 : (rows - 1) * stride + cols, place.offset);
-    return {buffers_.back().data(), rows, cols, stride, k_major};
-  }
-
-  template <class T, class Matrix>
-  static MatrixView<T> view_of(const Matrix& matrix) {
-    return {reinterpret_cast<T*>(matrix.data), Rows{matrix.rows}, Cols{matrix.cols},
-            Stride{matrix.stride}};
-  }
-
-  template <class Body>
-  auto with_views(Body body) const
-      -> std::invoke_result_t<Body, Operand<__half>, Operand<__half>, MatrixView<__half>> {
-    const auto as = [&]<class T>(T) {
-      return body(Operand<T>(view_of<const T>(call_.a), !call_.a.k_major),
-                  Operand<T>(view_of<const T>(call_.b), call_.b.k_major), view_of<T>(call_.c));
-    };
-    return call_.c.bf16 ? as(__nv_bfloat16{}) : as(__half{});
-  }
-
-  Case case_;
-  std::vector<GuardedBuffer<std::uint16_t>> buffers_;
-  GemmCall call_{};
-};
-
-/// The plans of both engines for this GPU as if it had `sm_count` SMs. With few, small products
-/// take several waves.
-std::vector<GemmPlan> plans_for(const Case& c, int sm_count) {
-  kernels::GpuTraits gpu = kernels::current_gpu_traits();
-  gpu.sm_count = std::min(gpu.sm_count, sm_count);
-  std::vector<GemmPlan> plans = list_gemm_plans({c.m, c.n, c.k}, gpu, GemmEngine::mma_sync);
-  if (best_gemm_engine(gpu) == GemmEngine::wgmma) {
-    const std::vector<GemmPlan> more = list_gemm_plans({c.m, c.n, c.k}, gpu, GemmEngine::wgmma);
-    plans.insert(plans.end(), more.begin(), more.end());
-  }
-  return plans;
-}
-
-void expect_every_plan_right(const Case& c, int sm_count = std::numeric_limits<int>::max()) {
-  const Product product(c);
-  for (const GemmPlan& plan : plans_for(c, sm_count)) product.expect_right_with(plan);
-}
-
-// On an H100 these take stream-k, split-k, and repacking with an unaligned output.
+// On an H100 these take stream-k, split-k, repacking with an unaligned output, and f32 parts.
 constexpr std::array cases_with_workspace{Case{1536, 1536, 4096}, Case{128, 256, 32768, 2},
-                                          Case{1001, 1003, 517, 5, 0.5F, 2}};
+                                          Case{2001, 2003, 517, 5, 0.5F, 2},
+                                          Case{1500, 1100, 900, all_f32}};
 
 class Gemm : public GpuTest {
  protected:
@@ -184,18 +54,45 @@ TEST_F(Gemm, SmallRaggedInsideAlignedRows) {
   Product({65, 67, 69, 7, 1, 1, {0, 7}, {0, 3}, {8, 13}}).expect_right_on_both_paths();
 }
 
-TEST_F(Gemm, SmallWithEveryPlanOverSeveralWaves) { expect_every_plan_right({264, 392, 72}, 2); }
+TEST_F(Gemm, SmallWithEveryPlanOverSeveralWaves) {
+  Product({264, 392, 72}).expect_every_plan_right(2);
+}
 
 TEST_F(Gemm, SmallWithEveryPlanThatDividesK) {
-  expect_every_plan_right({33, 65, 520, 3, 2, -1}, 4);
+  Product({33, 65, 520, 3, 2, -1}).expect_every_plan_right(4);
+}
+
+TEST_F(Gemm, SmallBatchesWithABiasInEveryPlan) {
+  for (const int types : {all_bf16, f16_to_f32, all_f32}) {
+    Product({.m = 70,
+             .n = 72,
+             .k = 264,
+             .variant = types + 2,
+             .a = {.gap = 8},
+             .b = {.broadcast = true},
+             .batch = 2,
+             .bias = true})
+        .expect_every_plan_right(6);
+    Product({35, 41, 131, types + 1, 0.5F, -1, {1, 1, 3}, {3, 0, 1}, {1, 2, 5}, 3, true})
+        .expect_every_plan_right(4);
+  }
+}
+
+TEST_F(Gemm, SmallF32OfEachMethodInEveryPlan) {
+  for (const Data kind : {Data::outliers, Data::wide_elements, Data::not_finite}) {
+    Product({.m = 66, .n = 70, .k = 270, .variant = all_f32, .data = {kind}})
+        .expect_every_plan_right(4);
+  }
 }
 
 TEST_F(Gemm, SmallWithNothingToMultiplyScalesC) {
   Product({20, 30, 0, 0, 1, 0.5F}).expect_right_on_both_paths();
   Product({20, 30, 0, 4}).expect_right_on_both_paths();
+  Product({.m = 20, .n = 30, .k = 0, .variant = all_f32, .beta = 2, .batch = 3, .bias = true})
+      .expect_right_on_both_paths();
 
   const Product product({20, 30, 40, 0, 0, 3});
-  check_cuda(cudaMemset(const_cast<std::uint16_t*>(product.call().a.data), 0xff, 2), "poison A");
+  check_cuda(cudaMemset(product.call().a.data, 0xff, 2), "poison A");
   product.expect_right_on_both_paths();
 }
 
@@ -208,19 +105,71 @@ TEST_F(Gemm, EveryPlanInEveryLayoutAndType) {
   for (int variant = 0; variant < variants; ++variant) {
     const float beta = variant % 3 == 0 ? 0.25F : 0;
     const Placement c{variant % 2, variant % 2};
-    expect_every_plan_right({776, 648, 328, variant, 1.5F, beta, {}, {}, c}, 6);
+    Product({776, 648, 328, variant, 1.5F, beta, {}, {}, c}).expect_every_plan_right(6);
   }
 }
 
 TEST_F(Gemm, EveryPlanOnTheWholeGpu) {
-  expect_every_plan_right({3000, 2900, 200});
-  expect_every_plan_right({300, 520, 5000, 6, 1, 1});
+  Product({3000, 2900, 200}).expect_every_plan_right();
+  Product({300, 520, 5000, 6, 1, 1}).expect_every_plan_right();
+  Product({1500, 1400, 700, all_f32}).expect_every_plan_right();
+  Product({.m = 197, .n = 64, .k = 197, .batch = 300}).expect_every_plan_right();
+}
+
+TEST_F(Gemm, F32StaysWithinTheBoundOfPlainSumsOnAnyData) {
+  for (int kind = 0; kind < data_kinds; ++kind) {
+    std::uint64_t seed = 0;
+    for (const std::int64_t k : {1, 5, 64, 65, 257, 1000, 4096}) {
+      for (int repeat = 0; repeat < (static_cast<Data>(kind) == Data::overshadowed ? 12 : 1);
+           ++repeat) {
+        const int layout = static_cast<int>(++seed % 4);
+        Product({.m = 130,
+                 .n = 75,
+                 .k = k,
+                 .variant = all_f32 + layout,
+                 .data = {static_cast<Data>(kind), seed}})
+            .expect_every_plan_right(k < 1000 ? 3 : 1);
+      }
+    }
+  }
+}
+
+TEST_F(Gemm, F32ErrsLessThanFmasOnRandomData) {
+  for (const std::int64_t k : {64, 100, 256, 1024, 4096, 20'000}) {
+    const Product product({256, 256, k, all_f32});
+    for (const GemmPlan& plan : product.plans(2)) {
+      product.expect_right_with(plan);
+      EXPECT_LT(error_against_fmas(product.call()), 1) << name_of(plan) << ", k = " << k;
+    }
+  }
+}
+
+TEST_F(Gemm, MeetsAnyCapOnTheWorkspace) {
+  for (const std::size_t cap : {0, 1 << 20, 12 << 20, 40 << 20}) {
+    for (Case c : {Case{3001, 2500, 1500, all_f32 + 1}, Case{1100, 1300, 9000, all_f32 + 2},
+                   Case{3001, 4001, 2001, all_bf16},
+                   Case{.m = 900, .n = 800, .k = 700, .variant = all_f32, .batch = 7}}) {
+      c.cap = cap;
+      c.beta = 0.5F;
+      c.bias = true;
+      Product(c).expect_right_on_both_paths();
+    }
+  }
+}
+
+TEST_F(Gemm, TakesMoreProductsThanAGridHasRows) {
+  for (const int types : {all_f16, all_f32}) {
+    Product({.m = 16, .n = 16, .k = 16, .variant = types, .batch = 70'000})
+        .expect_right_on_both_paths();
+    Product({.m = 3, .n = 5, .k = 0, .variant = types, .beta = 2, .batch = 70'000})
+        .expect_right_on_both_paths();
+  }
 }
 
 TEST_F(Gemm, ManyLaunchesMakeOneProduct) {
   const Case c{1100, 1300, 136};
   const Product product(c);
-  for (GemmPlan plan : plans_for(c, 4)) {
+  for (GemmPlan plan : product.plans(4)) {
     plan.waves_per_launch = std::min(plan.waves_per_launch, 2);
     product.expect_right_with(plan);
   }
@@ -229,13 +178,19 @@ TEST_F(Gemm, ManyLaunchesMakeOneProduct) {
 TEST_F(Gemm, RandomShapesAndPlacements) {
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): failures must repeat.
   const auto below = [&](int bound) { return static_cast<int>(random() % bound); };
-  for (int trial = 0; trial < 100; ++trial) {
+  for (int trial = 0; trial < 200; ++trial) {
     const int unit = trial % 2 == 0 ? 8 : 1;
     const auto size = [&] { return unit * (1 + below((8 << below(9)) / unit)); };
-    const auto place = [&] { return Placement{unit * below(8), unit * below(3)}; };
-    Product({size(), size(), size(), below(variants), 1.25F, static_cast<float>(below(2)), place(),
-             place(), place()})
-        .expect_right_on_both_paths();
+    const auto place = [&] { return Placement{unit * below(8), unit * below(3), unit * below(2)}; };
+    Case c{size(),       size(),
+           size(),       below(variants),
+           1.25F,        static_cast<float>(below(2)),
+           place(),      place(),
+           place(),      below(2) == 0 ? 1 : 2 + below(4),
+           below(2) == 0};
+    c.a.broadcast = below(4) == 0;
+    c.b.broadcast = below(4) == 0;
+    Product(c).expect_right_on_both_paths();
   }
 }
 
@@ -245,9 +200,9 @@ TEST_F(Gemm, RepeatsItsBitsWithAUsedWorkspace) {
     for (const GemmPath path : both_paths) {
       product.expect_right(product.workspace_bytes(path), [&](Workspace space) {
         product.queue(space, nullptr, path);
-        const std::vector<std::uint16_t> first = product.output();
+        const std::vector<std::byte> first = product.output();
         for (int repeat = 0; repeat < 10; ++repeat) {
-          reset_output(product.call().c);
+          reset_output(product.call());
           product.queue(space, nullptr, path);
         }
         EXPECT_TRUE(product.output() == first) << c;
@@ -276,7 +231,7 @@ TEST_F(Gemm, AReplayedGraphReadsItsInputsAfresh) {
     check_cuda(cudaStreamEndCapture(stream.get(), &graph), "end a capture");
     check_cuda(cudaGraphInstantiate(&executable, graph), "instantiate a graph");
     const GemmInput& a = product.call().a;
-    check_cuda(cudaMemset(const_cast<std::uint16_t*>(a.data), 0, 2 * a.rows * a.cols), "clear A");
+    check_cuda(cudaMemset(a.data, 0, 2 * a.rows * a.cols), "clear A");
     check_cuda(cudaGraphLaunch(executable, stream.get()), "launch a graph");
     fill_operands(product.call());
     check_cuda(cudaGraphLaunch(executable, stream.get()), "replay a graph");
@@ -287,7 +242,8 @@ TEST_F(Gemm, AReplayedGraphReadsItsInputsAfresh) {
 }
 
 TEST_F(Gemm, AProductSeesTheOneQueuedBeforeIt) {
-  for (const Case& c : {Case{512, 512, 512}, Case{64, 4096, 4096}, Case{2304, 2304, 2304}}) {
+  for (const Case& c : {Case{512, 512, 512}, Case{64, 4096, 4096}, Case{2304, 2304, 2304},
+                        Case{1024, 1024, 1024, all_f32}}) {
     const Product first(c);
     const Product second(c);
     GemmCall chained = second.call();
@@ -319,6 +275,16 @@ TEST_F(Gemm, RunsInAContextOfFewSms) {
       product.queue(space, context.stream());
       check_cuda(cudaStreamSynchronize(context.stream()), "finish a product");
     });
+  }
+  const Product product({264, 264, 2048});
+  for (const GemmPlan& plan : product.plans()) {
+    if (plan.cluster_size() < 4 || plan.tile_rows > 64) continue;
+    product.expect_right(workspace_layout(product.call().shape(), plan).bytes,
+                         [&](Workspace space) {
+                           check_cuda(cudaDeviceSynchronize(), "finish the fills");
+                           launch_gemm(product.call(), plan, space.data, context.stream());
+                           check_cuda(cudaStreamSynchronize(context.stream()), "finish a product");
+                         });
   }
 }
 
@@ -365,7 +331,7 @@ TEST_F(Gemm, WorkspaceIsAtMost64MiBAndAPaddedCopy) {
 }
 
 TEST_F(Gemm, RefusesAWorkspaceThatIsTooSmall) {
-  const Product product({101, 101, 101});
+  const Product product(cases_with_workspace[2]);
   const std::size_t needed = product.workspace_bytes();
   const GuardedBuffer<std::byte> space(static_cast<std::int64_t>(needed));
   const auto queue = [&] { product.queue({space.data(), needed - 1}, nullptr); };
@@ -382,6 +348,14 @@ TEST(GemmArguments, AreRefusedWithTheirValues) {
               refused("op(A) is 2x3, op(B) is 4x2"));
   EXPECT_THAT([&] { gemm(1, view(0, 2, 2), view(8, 2, 2), 0, view(9, 2, 2), {}); },
               refused("overlaps B"));
+  const auto with = [&](const GemmOptions<__half>& options) {
+    return [=] { gemm(1, view(0, 2, 2), view(8, 2, 2), 0, view(16, 2, 2), {}, nullptr, options); };
+  };
+  EXPECT_THAT(with({.batch = {2, 4, 4, 3}}), refused("set c_stride to at least 4"));
+  EXPECT_THAT(with({.batch = {3, 0, 4, 4}}), refused("overlaps B"));
+  EXPECT_THAT(with({.batch = {2, -4, 0, 4}}), refused("a batch stride is -4"));
+  EXPECT_THAT(with({.bias = VectorView(&memory[32], Length{3})}), refused("the bias has 3"));
+  EXPECT_THAT(with({.bias = VectorView(&memory[17], Length{2})}), refused("overlaps the bias"));
   constexpr std::int64_t huge = std::int64_t{1} << 31;
   EXPECT_THAT([&] { gemm(1, view(8, 1, huge), view(8, huge, 1), 0, view(0, 1, 1), {}); },
               refused("2147483648"));

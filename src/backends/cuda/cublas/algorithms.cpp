@@ -56,6 +56,7 @@ Shared<cublasLtMatmulPreference_t> preference_for(const SharedLibrary& library,
 }  // namespace
 
 std::vector<Variant> Cublas::gemm_algorithms(const GemmOperands& operands) const {
+  if (operands.batch > 1) return {};
   const SharedLibrary library = load_toolkit_library("cublasLt");
   // A cuBLAS handle is documented to serve as a cuBLASLt one.
   auto* const handle = reinterpret_cast<cublasLtHandle_t>(session_->handle.get());

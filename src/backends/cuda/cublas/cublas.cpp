@@ -31,6 +31,20 @@ Variant gemm_ex(const Session& session, const GemmOperands& p, const char* label
           }};
 }
 
+Variant strided_batched_gemm_ex(const Session& session, const GemmOperands& p) {
+  constexpr const char* label = "cublasGemmStridedBatchedEx";
+  const auto call = HEADROOM_SYMBOL(session->library, cublasGemmStridedBatchedEx_64);
+  const cudaDataType type = data_type_of(p.c.type());
+  return {label, [=] {
+            check_cublas(
+                call(session->handle.get(), operation(p.b_transposed), operation(p.a_transposed),
+                     p.n, p.m, p.k, one_in(p.accumulate), p.b.data(), type, p.b_stride(), p.k * p.n,
+                     p.a.data(), type, p.a_stride(), p.m * p.k, zero_in_any_type(), p.c.data(),
+                     type, p.n, p.m * p.n, p.batch, compute_type_of(p), CUBLAS_GEMM_DEFAULT),
+                label);
+          }};
+}
+
 template <class T, class Function>
 Variant plain_gemv(const Session& session, const GemvOperands& p, Function* call,
                    const char* label) {
@@ -193,6 +207,7 @@ std::vector<Variant> Cublas::transpose(const Array& input, const Array& output, 
 }
 
 std::vector<Variant> Cublas::gemm(const GemmOperands& operands) const {
+  if (operands.batch > 1) return {strided_batched_gemm_ex(session_, operands)};
   return {gemm_ex(session_, operands, "cublasGemmEx")};
 }
 

@@ -22,6 +22,7 @@ struct GemmOperands {
   bool a_transposed = false;
   bool b_transposed = false;
   DType accumulate = DType::f32;
+  std::int64_t batch = 1;  ///< Its members lie one after the other.
 
   std::int64_t a_stride() const { return a_transposed ? m : k; }
   std::int64_t b_stride() const { return b_transposed ? k : n; }
@@ -49,7 +50,7 @@ class Cublas {
   std::vector<Variant> transpose(const Array& input, const Array& output, std::int64_t rows,
                                  std::int64_t cols) const;
   std::vector<Variant> gemm(const GemmOperands& operands) const;
-  /// The candidates of cuBLASLt's heuristic, best first.
+  /// The candidates of cuBLASLt's heuristic for a lone product, best first.
   std::vector<Variant> gemm_algorithms(const GemmOperands& operands) const;
 
  private:

@@ -44,6 +44,9 @@ struct StridedMatrix {
   std::int64_t row_step = 0;
   std::int64_t col_step = 0;
 
+  /// A batch's matrices lie one after the other.
+  constexpr std::int64_t members() const { return elements.count / (rows * cols); }
+
   /// Of elements that hold the matrix, or else its transpose, row-major with no padding.
   static StridedMatrix of(Elements stored, std::int64_t rows, std::int64_t cols, bool transposed) {
     return {stored, rows, cols, transposed ? 1 : cols, transposed ? rows : 1};

@@ -58,8 +58,18 @@ __global__ void fill_random(Word* words, std::int64_t count, DType type, std::ui
   }
 }
 
-__device__ double value_at(const StridedMatrix& matrix, std::int64_t row, std::int64_t col) {
-  return value_at(matrix.elements, row * matrix.row_step + col * matrix.col_step);
+__global__ void fill_wide(float* values, std::int64_t count, std::uint64_t seed) {
+  for (std::int64_t i = first_index(); i < count; i += index_stride()) {
+    const std::uint64_t bits = random_bits(seed, i);
+    const auto exponent = static_cast<std::uint32_t>(126 - (bits >> 32) % 120);
+    values[i] = __uint_as_float((static_cast<std::uint32_t>(bits) & 0x807fffff) | exponent << 23);
+  }
+}
+
+__device__ double value_at(const StridedMatrix& matrix, std::int64_t member, std::int64_t row,
+                           std::int64_t col) {
+  return value_at(matrix.elements, member * matrix.rows * matrix.cols + row * matrix.row_step +
+                                       col * matrix.col_step);
 }
 
 /// Every thread of the warp must call it.
@@ -73,12 +83,15 @@ __device__ void add_across_warp(double* total, double value) {
 /// `parts` threads share each row. Neighbours follow the matrix's memory, whichever way it runs.
 __global__ void multiply_exactly(StridedMatrix a, Elements x, std::int64_t parts, double* y) {
   const bool rows_are_contiguous = a.col_step == 1;
-  for (std::int64_t i = first_index(); i < a.rows * parts; i += index_stride()) {
-    const std::int64_t row = rows_are_contiguous ? i / parts : i % a.rows;
-    const std::int64_t part = rows_are_contiguous ? i % parts : i / a.rows;
+  const std::int64_t rows = a.members() * a.rows;
+  for (std::int64_t i = first_index(); i < rows * parts; i += index_stride()) {
+    const std::int64_t row = rows_are_contiguous ? i / parts : i % rows;
+    const std::int64_t part = rows_are_contiguous ? i % parts : i / rows;
+    const std::int64_t member = row / a.rows;
+    const std::int64_t x_first = x.count > a.cols ? member * a.cols : 0;
     double sum = 0;
     for (std::int64_t col = part; col < a.cols; col += parts) {
-      sum += value_at(a, row, col) * value_at(x, col);
+      sum += value_at(a, member, row - member * a.rows, col) * value_at(x, x_first + col);
     }
     atomicAdd(y + row, sum);
   }
@@ -90,20 +103,21 @@ __device__ std::int64_t sampled_index(std::int64_t sample, std::int64_t elements
   return static_cast<std::int64_t>(random_bits(sample_seed, sample) % elements);
 }
 
-__global__ void gather_samples(StridedMatrix c, double* samples) {
+__global__ void gather_samples(Elements c, double* samples) {
   for (std::int64_t i = first_index(); i < sampled_element_count; i += index_stride()) {
-    const std::int64_t index = sampled_index(i, c.rows * c.cols);
-    samples[i] = value_at(c, index / c.cols, index % c.cols);
+    samples[i] = value_at(c, sampled_index(i, c.count));
   }
 }
 
 __global__ void multiply_samples(StridedMatrix a, StridedMatrix b, double* samples) {
   for (std::int64_t i = first_index(); i < sampled_element_count * warp_threads;
        i += index_stride()) {
-    const std::int64_t index = sampled_index(i / warp_threads, a.rows * b.cols);
+    const std::int64_t index = sampled_index(i / warp_threads, a.members() * a.rows * b.cols);
+    const std::int64_t member = index / (a.rows * b.cols);
     double sum = 0;
     for (std::int64_t k = i % warp_threads; k < a.cols; k += warp_threads) {
-      sum += value_at(a, index / b.cols, k) * value_at(b, k, index % b.cols);
+      sum +=
+          value_at(a, member, index / b.cols % a.rows, k) * value_at(b, member, k, index % b.cols);
     }
     add_across_warp(samples + i / warp_threads, sum);
   }
@@ -153,18 +167,22 @@ void fill_with_random(Elements target, std::uint64_t seed, cudaStream_t stream) 
   });
 }
 
+void fill_with_wide(float* values, std::int64_t count, std::uint64_t seed, cudaStream_t stream) {
+  launch_over(count, stream, fill_wide, values, count, seed);
+}
+
 void fill_with_affine(double* y, Elements x, double scale, double offset, cudaStream_t stream) {
   launch_over(x.count, stream, apply_affine, x, scale, offset, y);
 }
 
-void fill_with_samples(double* samples, StridedMatrix c, cudaStream_t stream) {
+void fill_with_samples(double* samples, Elements c, cudaStream_t stream) {
   launch_over(sampled_element_count, stream, gather_samples, c, samples);
 }
 
 void add_product(double* y, StridedMatrix a, Elements x, cudaStream_t stream) {
   constexpr std::int64_t terms_per_thread = 128;
   const std::int64_t parts = ceil_div(a.cols, terms_per_thread);
-  launch_over(a.rows * parts, stream, multiply_exactly, a, x, parts, y);
+  launch_over(a.members() * a.rows * parts, stream, multiply_exactly, a, x, parts, y);
 }
 
 void add_sampled_product(double* samples, StridedMatrix a, StridedMatrix b, cudaStream_t stream) {

@@ -29,9 +29,11 @@ struct Differences {
 };
 
 void fill_with_random(Elements target, std::uint64_t seed, cudaStream_t stream);
+void fill_with_wide(float* values, std::int64_t count, std::uint64_t seed, cudaStream_t stream);
 void fill_with_affine(double* y, Elements x, double scale, double offset, cudaStream_t stream);
-void fill_with_samples(double* samples, StridedMatrix c, cudaStream_t stream);
+void fill_with_samples(double* samples, Elements c, cudaStream_t stream);
 
+/// `x` is one vector, or one for each member of the batch.
 void add_product(double* y, StridedMatrix a, Elements x, cudaStream_t stream);
 void add_sampled_product(double* samples, StridedMatrix a, StridedMatrix b, cudaStream_t stream);
 void add_differences(Differences* total, Elements actual, const double* exact, Tolerance tolerance,

@@ -21,18 +21,20 @@ DType checked_accumulator(const Problem& problem) {
 
 GemmOperands make_operands(const Problem& problem, DType accumulate, cudaStream_t stream) {
   const DType type = *problem.dtype;
+  const std::int64_t batch = problem.batch;
   const std::int64_t m = problem.shape[0];
   const std::int64_t n = problem.shape[1];
   const std::int64_t k = problem.shape[2];
-  return {.a = filled_array(type, m * k, problem.fill, first_seed, stream),
-          .b = filled_array(type, k * n, problem.fill, second_seed, stream),
-          .c = Array(type, m * n),
+  return {.a = filled_array(type, batch * m * k, problem.fill, first_seed, stream),
+          .b = filled_array(type, batch * k * n, problem.fill, second_seed, stream),
+          .c = Array(type, batch * m * n),
           .m = m,
           .n = n,
           .k = k,
           .a_transposed = problem.layout == Layout::tn || problem.layout == Layout::tt,
           .b_transposed = problem.layout == Layout::nt || problem.layout == Layout::tt,
-          .accumulate = accumulate};
+          .accumulate = accumulate,
+          .batch = batch};
 }
 
 Check check_of(const GemmOperands& p, cudaStream_t stream) {
@@ -41,37 +43,45 @@ Check check_of(const GemmOperands& p, cudaStream_t stream) {
                        stream);
 }
 
+/// Of an f32 product. Data that spans f32's range needs tf32 parts.
+MathUnit math_unit_of(const kernels::GemmPlan& plan, Fill fill) {
+  if (plan.engine == kernels::GemmEngine::direct) return MathUnit::tensor_fp64;
+  if (plan.engine == kernels::GemmEngine::direct_fma) return MathUnit::fp32;
+  return fill == Fill::wide ? MathUnit::split_tf32 : MathUnit::split_fp16;
+}
+
 template <class T>
 Variant our_gemm(const Problem& problem, const GemmOperands& p, GemmPath path,
                  cudaStream_t stream) {
-  const auto operand = [](const Array& array, std::int64_t stride, bool is_transposed) {
-    return Operand<T>(MatrixView(array.data<T>(), Rows{array.count() / stride}, Cols{stride}),
-                      is_transposed);
+  const auto operand = [](const Array& array, std::int64_t size, std::int64_t stride,
+                          bool is_transposed) {
+    return Operand(MatrixView(array.data<T>(), Rows{size / stride}, Cols{stride}), is_transposed);
   };
-  const Operand<T> a = operand(p.a, p.a_stride(), p.a_transposed);
-  const Operand<T> b = operand(p.b, p.b_stride(), p.b_transposed);
+  const Operand<T> a = operand(p.a, p.m * p.k, p.a_stride(), p.a_transposed);
+  const Operand<T> b = operand(p.b, p.k * p.n, p.b_stride(), p.b_transposed);
   const MatrixView c(p.c.data<T>(), Rows{p.m}, Cols{p.n});
-  const std::size_t workspace_bytes = gemm_workspace_bytes<T>(a, b, c, path);
+  const GemmOptions<T> options{.batch = {p.batch, p.m * p.k, p.k * p.n, p.m * p.n}, .path = path};
+  const std::size_t workspace_bytes = gemm_workspace_bytes(a, b, c, options);
   const std::size_t operand_bytes = p.a.bytes() + p.b.bytes() + p.c.bytes();
   require_memory(problem, Bytes{static_cast<double>(operand_bytes + workspace_bytes)},
                  Bytes{static_cast<double>(operand_bytes)});
   const Array workspace(DType::u8, static_cast<std::int64_t>(workspace_bytes));
   const auto launch = [=, keep_alive = p] {
-    gemm<T>(1, a, b, 0, c, {workspace.data(), workspace.bytes()}, stream, path);
+    gemm(1, a, b, 0, c, {workspace.data(), workspace.bytes()}, stream, options);
   };
-  const kernels::GemmShape shape{p.m, p.n, p.k, kernels::layout_of(p.a_stride(), !p.a_transposed),
-                                 kernels::layout_of(p.b_stride(), p.b_transposed)};
-  const kernels::GemmPlan plan = kernels::current_gemm_plan(shape, path);
+  const kernels::GemmPlan plan = kernels::current_gemm_plan(
+      kernels::checked_call(detail::gemm_arguments(1, a, b, 0, c, options)).shape(), path);
   return {kernels::name_of(plan), launch,
-          Tiling{.rows = plan.tile_rows,
-                 .cols = plan.tile_cols,
+          Tiling{.rows = plan.transposed ? plan.tile_cols : plan.tile_rows,
+                 .cols = plan.transposed ? plan.tile_rows : plan.tile_cols,
                  .blocks_per_sm = plan.blocks_per_sm,
                  .k_splits = plan.k_splits,
-                 .balanced = plan.stream_k()}};
+                 .balanced = plan.stream_k()},
+          std::same_as<T, float> ? std::optional(math_unit_of(plan, problem.fill)) : std::nullopt};
 }
 
 std::optional<std::string> why_not_ours(DType type, DType accumulate, int capability) {
-  if (size_of(type) != 2) return "it multiplies only f16 and bf16";
+  if (type == DType::tf32 || type == DType::f64) return "it multiplies only f16, bf16 and f32";
   if (accumulate != DType::f32) return "it always accumulates in f32";
   if (capability < ampere_capability) return "it needs capability 8.0 or later";
   return std::nullopt;
@@ -89,7 +99,7 @@ Race gemm_race(const Problem& problem, const RaceOptions& options, const RaceCon
   const DType accumulate = checked_accumulator(problem);
   Bytes check_vectors;
   for (const std::int64_t size : problem.shape) {
-    check_vectors += Bytes{2 * sizeof(double)} * static_cast<double>(size);
+    check_vectors += Bytes{2 * sizeof(double)} * static_cast<double>(size * problem.batch);
   }
   require_memory(problem, work.bytes() + check_vectors);
 
@@ -102,7 +112,9 @@ Race gemm_race(const Problem& problem, const RaceOptions& options, const RaceCon
   if (const auto reason = why_not_ours(type, accumulate, capability)) {
     race.notes.push_back(fmt::format("headroom::gemm is left out: {}.", *reason));
   } else {
-    const auto ours = type == DType::f16 ? our_gemm<__half> : our_gemm<__nv_bfloat16>;
+    const auto ours = type == DType::f32   ? our_gemm<float>
+                      : type == DType::f16 ? our_gemm<__half>
+                                           : our_gemm<__nv_bfloat16>;
     const GemmPath path = options.force_mma_sync ? GemmPath::mma_sync : GemmPath::best;
     race.candidates.push_back(
         {impl::ours, work, {ours(problem, operands, path, stream)}, common.verify});

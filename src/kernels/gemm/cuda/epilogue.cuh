@@ -1,20 +1,14 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
-#include "kernels/gemm/cuda/launch.hpp"
 #include "kernels/gemm/cuda/ptx.cuh"
-#include "kernels/gemm/tiles.hpp"
-#include "kernels/packet.cuh"
+#include "kernels/gemm/cuda/stages.hpp"
+#include "kernels/gemm/cuda/strip.cuh"
+#include "kernels/gemm/schedule.hpp"
 
-// How a warp's sums leave its registers, for both engines. Warps need no barrier between them.
+// How a warp's sums leave its registers, for every engine. Warps need no barrier between them.
 namespace headroom::kernels {
-
-/// One lane's share of 16 rows. Of fragment f, lane 4 r + c holds columns 2 c and 2 c + 1 of row r
-/// in elements 4 f and 4 f + 1, and of row r + 8 in the next two.
-template <int cols>
-using Sums = float[cols / 2];
 
 /// Room in the workspace for a row of fragments. They keep that order, so accesses are coalesced.
 struct Fragments {
@@ -22,12 +16,14 @@ struct Fragments {
   int count;
 };
 
-/// From (row, col) of C to its right edge, in the `split`th C-sized array of fragments.
-__device__ inline Fragments split_fragments(float4* splits, int split, const GemmOutput& c, int row,
+/// From (row, col) of C to its right edge, in the segment's own C-sized array of fragments.
+__device__ inline Fragments split_fragments(float4* splits, const Segment& segment,
+                                            const GemmOutput& c, std::int64_t batch, int row,
                                             int col) {
   const int down = ceil_div(static_cast<int>(c.rows), fragment_rows);
   const int across = ceil_div(static_cast<int>(c.cols), fragment_cols);
-  const int first = (split * down + row / fragment_rows) * across + col / fragment_cols;
+  const int array = segment.split * static_cast<int>(batch) + segment.member;
+  const int first = (array * down + row / fragment_rows) * across + col / fragment_cols;
   return {splits + 32 * first, row < c.rows ? across - col / fragment_cols : 0};
 }
 
@@ -52,132 +48,92 @@ __device__ void add_saved_sums(Sums<cols>& sums, const float4* source) {
   }
 }
 
-/// A warp's 16 rows of C on their way through shared memory, laid out as TMA's 128-byte swizzle has
-/// it, with each 64 columns a slab further on.
+/// Undoes the scaling of split f32 inputs, for the 16 rows whose corner is (row, col).
 template <int cols>
-class Strip {
- public:
-  /// The strip whose corner is (row, col) of C. It may reach past C's edges.
-  __device__ Strip(ptx::SharedAddress buffer, const GemmOutput& c, int row, int col)
-      : c_(c),
-        buffer_(buffer),
-        corner_(c.data + row * c.stride + col),
-        rows_(static_cast<int>(c.rows) - row),
-        cols_(std::min(cols, static_cast<int>(c.cols) - col)) {}
-
-  __device__ bool is_inside() const { return rows_ > 0 && cols_ > 0; }
-
-  /// Puts alpha sums + beta C in the buffer.
-  __device__ void fill(const Sums<cols>& sums, bool whole_vectors) const {
-    if (c_.beta != 0) [[unlikely]] {
-      read_c(whole_vectors);
-      round_into_buffer<true>(sums, c_.bf16);
-    } else if (c_.bf16) {
-      round_into_buffer<false>(sums, true);
-    } else {
-      round_into_buffer<false>(sums, false);
-    }
-  }
-
-  /// Copies the buffer to C, however it is aligned: 16 bytes at a time from each row's first
-  /// 16-byte boundary, and single elements only before that and after the last.
-  __device__ void write_c(bool whole_vectors) const {
-    __syncwarp();
-#pragma unroll 4
-    for (int i = ptx::lane(); i < fragment_rows * vectors; i += 32) {
-      const int row = i / vectors;
-      const int vector = i % vectors;
-      const int head = head_of(row);
-      const uint4 shifted = splice<std::uint16_t>(
-          ptx::load_vector(vector_at(row, vector)),
-          ptx::load_vector(vector_at(row, (vector + 1) % vectors)), head * gemm_element_bytes);
-      const int col = head + vector * vector_elements;
-      if (row < rows_ && col + vector_elements <= cols_) {
-        *reinterpret_cast<uint4*>(in_c(row, col)) = shifted;
-      }
-    }
-    for (int row = ptx::lane() / 4; !whole_vectors && row < fragment_rows; row += 8) {
-      write_row_ends(row);
-    }
-    __syncwarp();
-  }
-
- private:
-  static constexpr int vectors = cols / vector_elements;
-
-  __device__ ptx::SharedAddress vector_at(unsigned row, unsigned vector) const {
-    return buffer_ + vector / 8 * slab_bytes + row * line_bytes + (vector ^ row) % 8 * 16;
-  }
-
-  __device__ ptx::SharedAddress element_at(unsigned row, unsigned col) const {
-    return vector_at(row, col / vector_elements) + col % vector_elements * gemm_element_bytes;
-  }
-
-  __device__ std::uint16_t* in_c(int row, int col) const { return corner_ + row * c_.stride + col; }
-
-  /// Elements before the row's first 16-byte boundary.
-  __device__ int head_of(int row) const {
-    return static_cast<int>(-reinterpret_cast<std::uintptr_t>(in_c(row, 0)) % 16 / 2);
-  }
-
-  __device__ void write_row_ends(int row) const {
-    const int head = head_of(row);
-    const int tail = head + std::max(0, cols_ - head) / vector_elements * vector_elements;
+__device__ void unscale(Sums<cols>& sums, const Scratch& scratch, int member, int row, int col) {
+  const float* a = scratch.a_scales + member * scratch.a_scales_per_member + row + ptx::lane() / 4;
+  const auto* b = reinterpret_cast<const float2*>(scratch.b_scales +
+                                                  member * scratch.b_scales_per_member + col);
+  const float of_rows[] = {a[0], a[fragment_rows / 2]};
+#pragma unroll
+  for (int f = 0; f < cols / fragment_cols; ++f) {
+    const float2 of_cols = b[4 * f + ptx::lane() % 4];
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-      const bool at_head = i < 2;
-      const int col = (at_head ? 0 : tail) + i % 2 * 4 + ptx::lane() % 4;
-      if (row < rows_ && col < cols_ && (!at_head || col < head)) {
-        *in_c(row, col) = ptx::load_element(element_at(row, col));
-      }
+      const float root = of_rows[i / 2] * (i % 2 == 0 ? of_cols.x : of_cols.y);
+      sums[4 * f + i] = __fmul_rn(sums[4 * f + i] * root, root);
     }
   }
+}
 
-  __device__ void read_c(bool whole_vectors) const {
-    if (whole_vectors) {
-#pragma unroll 4
-      for (int i = ptx::lane(); i < fragment_rows * vectors; i += 32) {
-        const int row = i / vectors;
-        const int col = i % vectors * vector_elements;
-        const bool inside = row < rows_ && col < cols_;
-        ptx::store_vector(element_at(row, col),
-                          inside ? *reinterpret_cast<const uint4*>(in_c(row, col)) : uint4{});
-      }
-    } else {
-#pragma unroll 8
-      for (int i = ptx::lane(); i < fragment_rows * cols; i += 32) {
-        const int row = i / cols;
-        const int col = i % cols;
-        ptx::store_element(element_at(row, col), row < rows_ && col < cols_ ? *in_c(row, col) : 0);
-      }
-    }
-    __syncwarp();
-  }
+/// Calls `body` with an unsigned integer as wide as C's elements.
+template <bool always_f32 = false, class Body>
+__device__ void with_output_bits(const GemmOutput& c, Body body) {
+  always_f32 || c.type == GemmType::f32 ? body(std::uint32_t{}) : body(std::uint16_t{});
+}
 
-  template <bool add_c>
-  __device__ void round_into_buffer(const Sums<cols>& sums, bool bf16) const {
+/// Writes 16 rows of C a pair of elements at a time, for kernels that have few to write.
+template <int cols, class Bits>
+__device__ void write_from_registers(const Sums<cols>& sums, const GemmOutput& c,
+                                     std::int64_t member, int top, int left) {
+  using Pair = typename Output<Bits>::Pair;
+  const Output<Bits> output{c};
+  top += ptx::lane() / 4;
+  left += ptx::lane() % 4 * 2;
+  const int rows_left = static_cast<int>(c.rows) - top;
+  const int cols_left = static_cast<int>(c.cols) - left;
+  const auto write = [&](bool adds) {
+    Bits* row = c.at<Bits>(member, top, left);
 #pragma unroll
-    for (int first = 0; first < vectors; first += 2) {
-      const ptx::SharedAddress row = vector_at(ptx::lane() % 16, first + ptx::lane() / 16);
-      const uint4 old = add_c ? ptx::load_matrices(row) : uint4{};
-      const auto pair = [&](int matrix, std::uint32_t old_pair) {
-        float low = c_.alpha * sums[4 * first + 2 * matrix];
-        float high = c_.alpha * sums[4 * first + 2 * matrix + 1];
-        if (add_c) {
-          low += c_.beta * ptx::to_float(old_pair, bf16);
-          high += c_.beta * ptx::to_float(old_pair >> 16, bf16);
-        }
-        return ptx::round_pair(low, high, bf16);
-      };
-      ptx::store_matrices(row, {pair(0, old.x), pair(1, old.y), pair(2, old.z), pair(3, old.w)});
+    for (int half = 0; half < 2; ++half, row += fragment_rows / 2 * c.stride) {
+      const int width = half * fragment_rows / 2 < rows_left ? cols_left : 0;
+      const bool is_aligned = misalignment(row, sizeof(Pair)) == 0;
+#pragma unroll
+      for (int col = 0; col < cols; col += fragment_cols) {
+        const float* two = sums + col / 2 + 2 * half;
+        const auto old = [&](int i) {
+          return c.beta != 0 && col + i < width ? row[col + i] : Bits{0};
+        };
+        const Pair pair = adds ? output.finish(two, output.bias_at(left + col, left + col + 1),
+                                               output.join(old(0), old(1)))
+                               : output.round({c.alpha * two[0], c.alpha * two[1]});
+        const bool at_once = is_aligned && col + 1 < width;
+        if (at_once) *reinterpret_cast<Pair*>(row + col) = pair;
+        if (!at_once && col < width) row[col] = static_cast<Bits>(pair);
+        if (!at_once && col + 1 < width) row[col + 1] = static_cast<Bits>(pair >> output.bits);
+      }
+    }
+  };
+  c.beta != 0 || c.bias != nullptr ? write(true) : write(false);
+}
+
+/// Saves or writes a warp's strips, which lie one below the other from (row, col). `buffer` is
+/// shared memory for one.
+template <int cols, bool always_f32 = false, int strips>
+__device__ void finish_strips(Sums<cols> (&sums)[strips], const GemmCall& call,
+                              const Segment& segment, int row, int col, float4* splits,
+                              ptx::SharedAddress buffer, bool whole_vectors) {
+  // Rotating the sums keeps this loop rolled, which halves the time to compile a kernel.
+#pragma unroll 1
+  for (int top = row; top < row + strips * fragment_rows; top += fragment_rows) {
+    // Hides that these do not change, or every address is worked out ahead of the loop and spilled.
+    col = __shfl_sync(~0U, col, 0);
+    buffer = __shfl_sync(~0U, buffer, 0);
+    if (top >= call.c.rows || col >= call.c.cols) return;
+    if (splits != nullptr) {
+      save_sums<cols>(sums[0], split_fragments(splits, segment, call.c, call.batch, top, col));
+    } else {
+      with_output_bits<always_f32>(call.c, [&]<class Bits>(Bits) {
+        const Strip<cols, Bits> strip(buffer, call.c, segment.member, top, col, 0);
+        strip.fill(sums[0], whole_vectors);
+        strip.write_c(whole_vectors);
+      });
+    }
+#pragma unroll
+    for (int i = 0; i < (strips - 1) * cols / 2; ++i) {
+      sums[i / (cols / 2)][i % (cols / 2)] = sums[i / (cols / 2) + 1][i % (cols / 2)];
     }
   }
-
-  const GemmOutput& c_;
-  ptx::SharedAddress buffer_;
-  std::uint16_t* corner_;
-  int rows_;  ///< Inside C; not positive if the strip is wholly outside.
-  int cols_;
-};
+}
 
 }  // namespace headroom::kernels

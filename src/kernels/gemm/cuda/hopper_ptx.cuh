@@ -81,19 +81,20 @@ __device__ inline void prefetch_map(const CUtensorMap& map) {
 
 /// Loads the box whose corner is (row, col) and counts its bytes on `barrier`, in this block or in
 /// both blocks of a pair. Give it no cache hint: even evict_normal slows loads that blocks share.
-__device__ inline void load_box(SharedAddress target, const CUtensorMap& map, int row, int col,
-                                SharedAddress barrier, bool for_both) {
-  if (for_both) {
+__device__ inline void load_box(SharedAddress target, const CUtensorMap& map, int member, int row,
+                                int col, SharedAddress barrier, int mask) {
+  if (mask != 0) {
     asm volatile(
-        "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
-        ".multicast::cluster [%0], [%1, {%2, %3}], [%4], %5;" ::"r"(target),
-        "l"(&map), "r"(col), "r"(row), "r"(barrier), "h"(std::uint16_t{0b11})
+        "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+        ".multicast::cluster [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(target),
+        "l"(&map), "r"(col), "r"(row), "r"(member), "r"(barrier),
+        "h"(static_cast<std::uint16_t>(mask))
         : "memory");
   } else {
     asm volatile(
-        "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
-        " [%0], [%1, {%2, %3}], [%4];" ::"r"(target),
-        "l"(&map), "r"(col), "r"(row), "r"(barrier)
+        "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+        " [%0], [%1, {%2, %3, %4}], [%5];" ::"r"(target),
+        "l"(&map), "r"(col), "r"(row), "r"(member), "r"(barrier)
         : "memory");
   }
 }
@@ -103,10 +104,11 @@ __device__ inline void fence_for_tma() {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
-__device__ inline void store_box(const CUtensorMap& map, int row, int col, SharedAddress source) {
+__device__ inline void store_box(const CUtensorMap& map, int member, int row, int col,
+                                 SharedAddress source) {
   asm volatile(
-      "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], [%3];" ::"l"(&map),
-      "r"(col), "r"(row), "r"(source)
+      "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];" ::"l"(&map),
+      "r"(col), "r"(row), "r"(member), "r"(source)
       : "memory");
 }
 

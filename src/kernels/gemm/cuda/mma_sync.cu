@@ -3,10 +3,9 @@
 #include <algorithm>
 
 #include "kernels/gemm/cuda/epilogue.cuh"
+#include "kernels/gemm/cuda/mma_ptx.cuh"
 #include "kernels/gemm/cuda/stages.hpp"
-#include "kernels/gemm/cuda/variants.cuh"
 #include "kernels/gemm/schedule.hpp"
-#include "kernels/launch.cuh"
 
 namespace headroom::kernels {
 namespace {
@@ -17,10 +16,9 @@ struct MmaSyncArguments {
   GemmCall call;
   Schedule schedule;
   bool c_is_whole_vectors;
-  float4* splits;  ///< Null without split-k.
+  bool split_k;
+  Scratch scratch;
 };
-
-#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800
 
 using ptx::SharedAddress;
 
@@ -29,35 +27,7 @@ constexpr int pieces = warp_size / 16;
 constexpr int k_slices = line_elements / 16;
 constexpr int operand_bytes = Tile::stage_bytes / 2;
 
-/// Copies `bytes` (0 to 16) and fills the rest of the vector with zeros.
-__device__ void copy_async(SharedAddress target, const void* source, int bytes) {
-  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(target), "l"(source),
-               "r"(bytes));
-}
-
-__device__ void commit_copies() { asm volatile("cp.async.commit_group;"); }
-
-template <int pending>
-__device__ void wait_for_copies() {
-  asm volatile("cp.async.wait_group %0;" ::"n"(pending) : "memory");
-}
-
-template <bool bf16>
-__device__ void mma(float* sums, uint4 a, std::uint32_t b_low, std::uint32_t b_high) {
-#define HEADROOM_MMA(type)                                                            \
-  asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." type "." type                 \
-               ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
-               : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])           \
-               : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b_low), "r"(b_high))
-  if constexpr (bf16) {  // NOLINT(bugprone-branch-clone): the asm differs.
-    HEADROOM_MMA("bf16");
-  } else {
-    HEADROOM_MMA("f16");
-  }
-#undef HEADROOM_MMA
-}
-
-__device__ SharedAddress swizzled(unsigned line, unsigned vector) {
+constexpr SharedAddress swizzled(unsigned line, unsigned vector) {
   return line * line_bytes + (vector ^ line % 8) * 16;
 }
 
@@ -70,12 +40,12 @@ class Loader {
 
  public:
   /// For the tile that starts at `first` along m or n, and at `k`.
-  __device__ Loader(const GemmInput& input, int first, int k) : stride_(input.stride) {
+  __device__ Loader(const GemmInput& input, int member, int first, int k) : stride_(input.stride) {
     const int row = static_cast<int>(threadIdx.x / vectors_across);
     const int vector = static_cast<int>(threadIdx.x % vectors_across);
     const int input_row = (k_major ? first : k) + row;
     const int input_col = (k_major ? k : first) + vector * vector_elements;
-    source_ = input.data + input_row * stride_ + input_col;
+    source_ = input.at<std::uint16_t>(member, input_row, input_col);
     target_ = vector / 8 * slab_bytes + swizzled(row, vector % 8);
     rows_left_ = static_cast<int>(input.rows) - input_row;
     cols_left_ = static_cast<int>(input.cols) - input_col;
@@ -86,8 +56,8 @@ class Loader {
     const int bytes = std::clamp(cols_left_, 0, +vector_elements) * gemm_element_bytes;
 #pragma unroll
     for (int i = part * copies / k_slices; i < (part + 1) * copies / k_slices; ++i) {
-      copy_async(operand + target_ + i * rows_apart * line_bytes, source_,
-                 i * rows_apart < rows_left_ ? bytes : 0);
+      ptx::copy_async<16>(operand + target_ + i * rows_apart * line_bytes, source_,
+                          i * rows_apart < rows_left_ ? bytes : 0);
       source_ += rows_apart * stride_;
     }
     if (part < k_slices - 1) return;
@@ -103,144 +73,190 @@ class Loader {
   int cols_left_;
 };
 
-/// A warp's 64 rows of op(A) or columns of op(B), by 16 of k, as four 16 x 16 pieces. A's 8 x 8
-/// quarters come in the order that mma takes them, m first; B's come k first.
+/// 16 of a warp's 64 rows of op(A) or columns of op(B), by 32 bytes of k.
 template <bool k_major, bool is_a>
-__device__ void load_pieces(uint4 (&target)[pieces], SharedAddress slab, int slice) {
-  const int quarter = ptx::lane() / 8;
-  const int mn_half = is_a ? quarter % 2 : quarter / 2;
-  const int k_half = is_a ? quarter / 2 : quarter % 2;
-  const SharedAddress corner = k_major ? swizzled(8 * mn_half + ptx::lane() % 8, k_half)
-                                       : swizzled(8 * k_half + ptx::lane() % 8, mn_half);
-#pragma unroll
-  for (int piece = 0; piece < pieces; ++piece) {
-    const int down = k_major ? piece : slice;
-    const int across = k_major ? slice : piece;
-    target[piece] =
-        ptx::load_matrices<!k_major>(slab + (corner ^ across * 32) + down * 16 * line_bytes);
-  }
+__device__ uint4 load_piece(SharedAddress slab, int piece, int slice) {
+  const auto [row, vector] = place_in_piece<k_major, is_a>();
+  const int down = k_major ? piece : slice;
+  const int across = k_major ? slice : piece;
+  return ptx::load_matrices<!k_major>(slab + (swizzled(row, vector) ^ across * 32) +
+                                      down * 16 * line_bytes);
 }
 
+/// The ring of stages. Copies run two stages past the segment's end. Nothing uses those, and the
+/// edges clip them.
 template <class Variant>
-__device__ void multiply(Sums<warp_size> (&sums)[pieces], const GemmCall& call,
-                         const Segment& segment, SharedAddress base, int warp) {
-  const int k = segment.first_step * line_elements;
-  Loader<Variant::a_k_major> a_loader(call.a, segment.row * Tile::rows, k);
-  Loader<Variant::b_k_major> b_loader(call.b, segment.col * Tile::cols, k);
-  // Copies run two steps past the segment's end. Nothing uses those, and the edges clip them.
-  const auto copy_part = [&](SharedAddress stage, int part) {
-    a_loader.copy_part(stage, part);
-    b_loader.copy_part(stage + operand_bytes, part);
-    if (part == k_slices - 1) commit_copies();
-  };
+class Pipeline {
+ public:
+  __device__ Pipeline(const GemmCall& call, const Segment& segment, SharedAddress base, int warp)
+      : a_(call.a, segment.member, segment.row * Tile::rows, segment.first_step * line_elements),
+        b_(call.b, segment.member, segment.col * Tile::cols, segment.first_step * line_elements),
+        base_(base),
+        reading_(base),
+        warp_(warp) {
+#pragma unroll 1
+    for (filling_ = base; filling_ != last(); filling_ += Tile::stage_bytes) {
+#pragma unroll
+      for (int part = 0; part < k_slices; ++part) copy_part(part);
+    }
+    wait();
+  }
+
+  __device__ void copy_part(int part) {
+    a_.copy_part(filling_, part);
+    b_.copy_part(filling_ + operand_bytes, part);
+    if (part == k_slices - 1) ptx::commit_copies();
+  }
+
+  /// Once this stage is all in registers. After the barrier it can be filled again.
+  __device__ void advance() {
+    wait();
+    filling_ = reading_;
+    reading_ = reading_ == last() ? base_ : reading_ + Tile::stage_bytes;
+  }
+
+  __device__ uint4 a(int piece, int slice) const {
+    return load_piece<Variant::a_k_major, true>(reading_ + warp_ / 2 * slab_bytes, piece, slice);
+  }
+  __device__ uint4 b(int piece, int slice) const {
+    return load_piece<Variant::b_k_major, false>(reading_ + operand_bytes + warp_ % 2 * slab_bytes,
+                                                 piece, slice);
+  }
+
+ private:
+  __device__ SharedAddress last() const { return base_ + (Tile::stages - 1) * Tile::stage_bytes; }
+  __device__ static void wait() {
+    ptx::wait_for_copies<Tile::stages - 2>();
+    __syncthreads();
+  }
+
+  Loader<Variant::a_k_major> a_;
+  Loader<Variant::b_k_major> b_;
+  SharedAddress base_;
+  SharedAddress reading_;
+  SharedAddress filling_ = 0;
+  int warp_;
+};
+
+using WarpSums = Sums<warp_size>[pieces];
+
+template <class Variant>
+__device__ void multiply(WarpSums& sums, Pipeline<Variant> pipeline, int steps) {
   uint4 a[2][pieces];
   uint4 b[2][pieces];
-  const auto load_slice = [&](SharedAddress stage, int slice) {
-    load_pieces<Variant::a_k_major, true>(a[slice % 2], stage + warp / 2 * slab_bytes, slice);
-    load_pieces<Variant::b_k_major, false>(b[slice % 2],
-                                           stage + operand_bytes + warp % 2 * slab_bytes, slice);
-  };
-
-#pragma unroll 1
-  for (int stage = 0; stage < Tile::stages - 1; ++stage) {
+  const auto load_slice = [&](int slice) {
 #pragma unroll
-    for (int part = 0; part < k_slices; ++part) copy_part(base + stage * Tile::stage_bytes, part);
-  }
-  const SharedAddress last = base + (Tile::stages - 1) * Tile::stage_bytes;
-  SharedAddress reading = base;
-  SharedAddress filling = last;
-  wait_for_copies<Tile::stages - 2>();
-  __syncthreads();
-  load_slice(reading, 0);
-
+    for (int piece = 0; piece < pieces; ++piece) a[slice % 2][piece] = pipeline.a(piece, slice);
+#pragma unroll
+    for (int piece = 0; piece < pieces; ++piece) b[slice % 2][piece] = pipeline.b(piece, slice);
+  };
+  load_slice(0);
 #pragma unroll 1
-  for (int step = 0; step < segment.steps; ++step) {
+  for (int step = 0; step < steps; ++step) {
 #pragma unroll
     for (int slice = 0; slice < k_slices; ++slice) {
-      copy_part(filling, slice);
-      if (slice == k_slices - 1) {
-        // This stage is all in registers, so after the barrier it can be filled again.
-        wait_for_copies<Tile::stages - 2>();
-        __syncthreads();
-        filling = reading;
-        reading = reading == last ? base : reading + Tile::stage_bytes;
-      }
-      load_slice(reading, (slice + 1) % k_slices);
+      pipeline.copy_part(slice);
+      if (slice == k_slices - 1) pipeline.advance();
+      load_slice((slice + 1) % k_slices);
 #pragma unroll
       for (int i = 0; i < pieces * pieces; ++i) {
-        const uint4 left = a[slice % 2][i / pieces];
-        const uint4 right = b[slice % 2][i % pieces];
-        float* piece = &sums[i / pieces][i % pieces * 8];
-        mma<Variant::bf16>(piece, left, right.x, right.y);
-        mma<Variant::bf16>(piece + 4, left, right.z, right.w);
+        ptx::mma_piece<Variant::type>(&sums[i / pieces][i % pieces * 8], a[slice % 2][i / pieces],
+                                      b[slice % 2][i % pieces]);
       }
     }
   }
 }
 
+/// For split f32 inputs, whose first two slices are high parts and last two low. There are too few
+/// registers to keep the products apart, so each stage's are added to the sums at once.
+template <TensorType type, class Variant>
+__device__ void multiply_parts(WarpSums& sums, Pipeline<Variant> pipeline, int stages) {
+#pragma unroll 1
+  for (int stage = 0; stage < stages; ++stage) {
+#pragma unroll
+    for (int top = 0; top < pieces; top += 2) {
+      uint4 a[2][k_slices];
+#pragma unroll
+      for (int i = 0; i < 2 * k_slices; ++i) a[i / 4][i % 4] = pipeline.a(top + i / 4, i % 4);
+#pragma unroll
+      for (int col = 0; col < pieces; ++col) {
+        if (top == 0) pipeline.copy_part(col);
+        float high[2][8] = {};
+        float cross[2][8] = {};
+#pragma unroll
+        for (int slice = 0; slice < k_slices; ++slice) {
+          const uint4 b = pipeline.b(col, slice);
+#pragma unroll
+          for (int row = 0; row < 2; ++row) {
+            if (slice < 2) ptx::mma_piece<type>(high[row], a[row][slice], b);
+            ptx::mma_piece<type>(cross[row], a[row][slice ^ 2], b);
+          }
+        }
+#pragma unroll
+        for (int i = 0; i < 16; ++i) {
+          sums[top + i / 8][8 * col + i % 8] +=
+              high[i / 8][i % 8] + cross[i / 8][i % 8] * (1 / low_part_scale);
+        }
+      }
+    }
+    pipeline.advance();
+  }
+}
+
+template <bool split>
 __device__ void compute_tile(const MmaSyncArguments& args, SharedAddress base) {
   const GemmCall& call = args.call;
   const int warp = ptx::warp();
-  const Segment segment = args.schedule.at_unit(static_cast<int>(blockIdx.x));
-  Sums<warp_size> sums[pieces] = {};
-  with_variant([&](auto variant) { multiply<decltype(variant)>(sums, call, segment, base, warp); },
-               call.c.bf16, call.a.k_major, call.b.k_major);
-  // The stages become the strips' buffers.
-  wait_for_copies<0>();
-  __syncthreads();
-
+  Segment segment = args.schedule.at_unit(static_cast<int>(blockIdx.x));
   const int row = segment.row * Tile::rows + warp / 2 * warp_size;
   const int col = segment.col * Tile::cols + warp % 2 * warp_size;
-  const SharedAddress buffer = base + warp * fragment_rows * line_bytes;
-  // Rotating the sums keeps this loop rolled, which halves the time to compile the kernel.
-#pragma unroll 1
-  for (int top = row; top < row + warp_size; top += fragment_rows) {
-    if (args.splits != nullptr) {
-      save_sums<warp_size>(sums[0], split_fragments(args.splits, segment.split, call.c, top, col));
-    } else {
-      const Strip<warp_size> strip(buffer, call.c, top, col);
-      strip.fill(sums[0], args.c_is_whole_vectors);
-      strip.write_c(args.c_is_whole_vectors);
-    }
+  WarpSums sums = {};
+  if constexpr (split) {
+    const SplitMethod method = *args.scratch.method;
+    if (method == SplitMethod::none) return;
+    segment = segment.in_stages(method);
+    const Pipeline<Variant<false, true, true>> pipeline(call, segment, base, warp);
+    method == SplitMethod::f16 ? multiply_parts<TensorType::f16>(sums, pipeline, segment.steps)
+                               : multiply_parts<TensorType::tf32>(sums, pipeline, segment.steps);
 #pragma unroll
-    for (int i = 0; i < (pieces - 1) * warp_size / 2; ++i)
-      sums[i / 32][i % 32] = sums[i / 32 + 1][i % 32];
+    for (int i = 0; i < pieces; ++i) {
+      unscale<warp_size>(sums[i], args.scratch, segment.member, row + i * fragment_rows, col);
+    }
+  } else {
+    with_variant(
+        [&]<class Variant>(Variant) {
+          multiply(sums, Pipeline<Variant>(call, segment, base, warp), segment.steps);
+        },
+        call.a.type == GemmType::bf16, call.a.k_major, call.b.k_major);
   }
+  // The stages become the strips' buffers.
+  ptx::wait_for_copies<0>();
+  __syncthreads();
+  finish_strips<warp_size>(sums, call, segment, row, col,
+                           args.split_k ? static_cast<float4*>(args.scratch.partial_sums) : nullptr,
+                           base + warp * fragment_rows * line_bytes, args.c_is_whole_vectors);
 }
 
-#else
-
-/// This is never launched; the kernel only has to link.
-__device__ void compute_tile(const MmaSyncArguments&, ptx::SharedAddress) { __trap(); }
-
-#endif
-
+template <bool split>
 __global__ void __launch_bounds__(Tile::threads, 2)
     gemm_mma_sync(const __grid_constant__ MmaSyncArguments args) {
   extern __shared__ __align__(1024) std::byte shared[];
-  compute_tile(args, ptx::shared_address(shared));
+  if constexpr (has_mma) compute_tile<split>(args, ptx::shared_address(shared));
 }
 
 }  // namespace
 
-void launch_mma_sync(const GemmCall& call, const GemmPlan& plan, void* partial_sums,
-                     cudaStream_t stream) {
-  if (attributes_of(gemm_mma_sync).ptxVersion < 80) {
-    throw UnavailableError(
-        "headroom::gemm: the library was built only for GPUs older than Ampere; add 80 to "
-        "CMAKE_CUDA_ARCHITECTURES");
-  }
-  const MmaSyncArguments arguments{
-      .call = call,
-      .schedule = schedules_of(call.shape(), plan).front(),
-      .c_is_whole_vectors = is_whole_vectors(call.c),
-      .splits = plan.k_splits > 1 ? static_cast<float4*>(partial_sums) : nullptr};
-  launch(gemm_mma_sync,
+void launch_mma_sync(const GemmCall& call, const GemmShape& shape, const GemmPlan& plan,
+                     const Scratch& scratch, cudaStream_t stream) {
+  const auto kernel = shape.mode == GemmMode::single ? gemm_mma_sync<true> : gemm_mma_sync<false>;
+  require_mma(kernel);
+  launch(kernel,
          {.grid = static_cast<unsigned>(plan.blocks),
           .block = Tile::threads,
           .shared_bytes = Tile::shared_bytes,
           .stream = stream},
-         arguments);
+         {call, schedules_of(shape, plan).front(), shape.c_is_whole_vectors, plan.k_splits > 1,
+          scratch});
 }
 
 }  // namespace headroom::kernels

@@ -28,14 +28,27 @@ __device__ inline void store_vector(SharedAddress address, uint4 v) {
                "r"(v.z), "r"(v.w));
 }
 
-__device__ inline std::uint16_t load_element(SharedAddress address) {
-  std::uint16_t element = 0;
-  asm volatile("ld.shared.b16 %0, [%1];" : "=h"(element) : "r"(address));
-  return element;
+/// `Bits` is an unsigned integer of 2, 4 or 8 bytes.
+template <class Bits>
+__device__ Bits load_shared(SharedAddress address) {
+  Bits bits = 0;
+  if constexpr (sizeof(Bits) == 2)
+    asm volatile("ld.shared.b16 %0, [%1];" : "=h"(bits) : "r"(address));
+  if constexpr (sizeof(Bits) == 4)
+    asm volatile("ld.shared.b32 %0, [%1];" : "=r"(bits) : "r"(address));
+  if constexpr (sizeof(Bits) == 8)
+    asm volatile("ld.shared.b64 %0, [%1];" : "=l"(bits) : "r"(address));
+  return bits;
 }
 
-__device__ inline void store_element(SharedAddress address, std::uint16_t element) {
-  asm volatile("st.shared.b16 [%0], %1;" ::"r"(address), "h"(element));
+template <class Bits>
+__device__ void store_shared(SharedAddress address, Bits bits) {
+  if constexpr (sizeof(Bits) == 2)
+    asm volatile("st.shared.b16 [%0], %1;" ::"r"(address), "h"(bits));
+  if constexpr (sizeof(Bits) == 4)
+    asm volatile("st.shared.b32 [%0], %1;" ::"r"(address), "r"(bits));
+  if constexpr (sizeof(Bits) == 8)
+    asm volatile("st.shared.b64 [%0], %1;" ::"r"(address), "l"(bits));
 }
 
 /// Four 8 x 8 matrices. Lane 8 i + r names row r of matrix i; lane 4 r + c gets its pair c.
@@ -54,11 +67,15 @@ __device__ inline uint4 load_matrices(SharedAddress row) {
   return v;
 }
 
-/// The reverse of `load_matrices`.
-__device__ inline void store_matrices(SharedAddress row, uint4 v) {
+/// The reverse of `load_matrices`, to `row` or, from Hopper on, transposed to `turned`.
+__device__ inline void store_matrices(SharedAddress row, [[maybe_unused]] SharedAddress turned,
+                                      [[maybe_unused]] bool transpose, uint4 v) {
 #if __CUDA_ARCH__ >= 900
-  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row),
-               "r"(v.x), "r"(v.y), "r"(v.z), "r"(v.w));
+  asm volatile(
+      "{ .reg .pred p; setp.ne.b32 p, %6, 0;"
+      "  @!p stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%2, %3, %4, %5};"
+      "  @p stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%1], {%2, %3, %4, %5}; }" ::"r"(row),
+      "r"(turned), "r"(v.x), "r"(v.y), "r"(v.z), "r"(v.w), "r"(int{transpose}));
 #else
   const std::uint32_t pairs[] = {v.x, v.y, v.z, v.w};
 #pragma unroll

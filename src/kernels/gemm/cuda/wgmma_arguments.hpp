@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "kernels/gemm/cuda/launch.hpp"
+#include "kernels/gemm/cuda/stages.hpp"
 #include "kernels/gemm/schedule.hpp"
 #include "kernels/gemm/tiles.hpp"
 
@@ -23,6 +23,7 @@ struct TmaInput {
   int sharers;
   bool k_major;
   bool has_partial_map;
+  bool is_batched;
 };
 
 /// What a block needs in order to start comes first, so that it takes few cache misses.
@@ -32,8 +33,12 @@ struct WgmmaArguments {
   Schedule schedule;
   bool c_is_whole_vectors;
   bool split_k;
+  bool transposed;  ///< As in GemmPlan. All else but `c` is then of C'.
+  bool bf16;
+  int stages_per_promotion;
+  int batch;
   GemmOutput c;
-  float4* partial_sums;
+  Scratch scratch;
   /// One for each consumer warp. A flag that holds `ready` says that the warp's sums are saved.
   std::uint64_t* flags;
   std::uint64_t ready;
@@ -45,10 +50,11 @@ struct WgmmaArguments {
 /// Lines in the box that one block loads: of its tile if the input is k-major, and otherwise of k.
 constexpr int slice_lines(const TmaInput& input, int tile_size) {
   const int lines = input.k_major ? tile_size : line_elements;
-  return input.sharers > 1 ? lines / 2 : lines;
+  return lines >> input.sharers / 2;
 }
 
 /// All but the schedule, which changes from launch to launch.
-WgmmaArguments wgmma_arguments(const GemmCall& call, const GemmPlan& plan, void* partial_sums);
+WgmmaArguments wgmma_arguments(const GemmCall& call, const GemmShape& shape, const GemmPlan& plan,
+                               const Scratch& scratch);
 
 }  // namespace headroom::kernels

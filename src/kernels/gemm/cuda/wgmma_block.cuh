@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "kernels/gemm/cuda/hopper_ptx.cuh"
 #include "kernels/gemm/cuda/wgmma_arguments.hpp"
@@ -12,9 +13,14 @@ namespace headroom::kernels {
 
 /// A block's shared memory (the stages, rooms for slabs of C, the barriers) and a thread's place in
 /// the ring of stages.
-template <int rows, int cols>
+template <int tile_rows, int tile_cols, GemmMode mode>
 struct Ring {
-  static constexpr WgmmaTile tile{rows, cols};
+  static constexpr int rows = tile_rows;
+  static constexpr int cols = tile_cols;
+  static constexpr bool has_parts = mode == GemmMode::single;  ///< Of split f32 inputs.
+  static constexpr bool can_transpose = mode == GemmMode::half;
+  using OutputBits = std::conditional_t<mode == GemmMode::half, std::uint16_t, std::uint32_t>;
+  static constexpr WgmmaTile tile{rows, cols, mode};
   static constexpr int stages = tile.stages();
   static constexpr int stage_bytes = tile.stage_bytes();
   static constexpr int slabs = tile.slabs();
@@ -75,20 +81,29 @@ struct Place {
         cluster_rows(args.b.sharers),
         cluster_cols(args.a.sharers) {}
 
+  __device__ int row() const { return rank >> cluster_cols / 2; }
+  __device__ int col() const { return rank & (cluster_cols - 1); }
+  __device__ int a_mask() const { return ((1 << cluster_cols) - 1) << (rank - col()); }
+  __device__ int b_mask() const {
+    return (cluster_cols == 1 ? (1 << cluster_rows) - 1 : 5) << col();
+  }
   /// Which of C's tiles is this block's part of the segment.
   __device__ int tile_row(const Segment& segment) const {
-    return cluster_rows > 1 ? 2 * segment.row + rank : segment.row;
+    return cluster_rows * segment.row + row();
   }
   __device__ int tile_col(const Segment& segment) const {
-    return cluster_cols > 1 ? 2 * segment.col + rank : segment.col;
+    return cluster_cols * segment.col + col();
   }
 };
 
 /// Every thread that has not exited calls this once, before it uses a barrier or global memory.
-__device__ inline void start_together(const Place& place) {
+/// Returns how f32 inputs were split; with `none`, the block has nothing to do.
+template <class Ring>
+__device__ SplitMethod start_together(const WgmmaArguments& args, const Place& place) {
   ptx::meet_cluster(place.cluster_size);
   let_next_kernel_start();
   wait_for_earlier_kernels();
+  return Ring::has_parts ? *args.scratch.method : SplitMethod::f16;
 }
 
 }  // namespace headroom::kernels

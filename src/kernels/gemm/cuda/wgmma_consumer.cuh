@@ -9,9 +9,10 @@
 namespace headroom::kernels {
 
 /// One warp of a consumer warpgroup. The warpgroups take the tile's slabs in turn.
-template <int rows, int cols>
+template <class Shared>
 class Consumer {
-  using Shared = Ring<rows, cols>;
+  static constexpr int rows = Shared::rows;
+  static constexpr int cols = Shared::cols;
   static constexpr int consumers = Shared::consumer_warps / 4;
   static constexpr int slabs = Shared::slabs / consumers;
   static constexpr int slab_fragments = cols / fragment_cols;
@@ -21,17 +22,22 @@ class Consumer {
   __device__ Consumer(const WgmmaArguments& args, const Place& place, Shared ring, int warp)
       : args_(args), place_(place), ring_(ring), warp_(warp) {}
 
-  __device__ void run() {
+  __device__ void run(SplitMethod method) {
     TileSums sums = {};
     for (SegmentWalk walk(args_.schedule, place_.worker); !walk.done();) {
-      const Segment segment = walk.next();
+      const Segment segment = walk.next().in_stages(method);
       const int top = place_.tile_row(segment) * rows;
       const int col = place_.tile_col(segment) * cols;
       const bool inside = top + tile_slab(0) * slab_rows < args_.a.extent && col < args_.b.extent;
-      if (inside) [[likely]] {
-        multiply(sums, segment.steps);
-      } else {
+      if (!inside) [[unlikely]] {
         skip(segment.steps);
+      } else if constexpr (Shared::has_parts) {
+        method == SplitMethod::f16 ? multiply_parts<TensorType::f16>(sums[0], segment.steps)
+                                   : multiply_parts<TensorType::tf32>(sums[0], segment.steps);
+        unscale<cols>(sums[0], args_.scratch, segment.member,
+                      top + tile_slab(0) * slab_rows + slab_row(), col);
+      } else {
+        multiply(sums, segment.steps);
       }
 
       const bool saves = segment.hands_over || args_.split_k;
@@ -43,7 +49,7 @@ class Consumer {
         if (segment.helpers > 0 && inside) [[unlikely]] {
           gather(sums, segment.helpers);
         }
-        stage_tile(sums, top, col);
+        stage_tile(sums, segment.member, top, col);
       }
     }
   }
@@ -78,7 +84,7 @@ class Consumer {
           ptx::wait_for_wgmmas<0>();
           for (auto& slab : sums) ptx::pin(slab);
         },
-        args_.c.bf16, args_.a.k_major, args_.b.k_major);
+        args_.bf16, args_.a.k_major, args_.b.k_major);
   }
 
   template <class Variant>
@@ -92,12 +98,59 @@ class Consumer {
     for (int k = 0; k < line_elements; k += 16) {
 #pragma unroll
       for (int slab = 0; slab < slabs; ++slab) {
-        ptx::wgmma<Variant::bf16, Variant::a_k_major, Variant::b_k_major>(
+        ptx::wgmma<Variant::type, Variant::a_k_major, Variant::b_k_major>(
             sums[slab], ptx::advance(a, slab * consumers * slab_bytes + k * a_bytes_per_k),
             ptx::advance(b, k * b_bytes_per_k), add || k > 0);
       }
     }
     ptx::commit_wgmmas();
+  }
+
+  /// For split f32 inputs. The products of the high parts join `sums` every few stages, while those
+  /// of a high and a low part, which are too small for their drift to matter, keep the cores busy.
+  template <TensorType type>
+  __device__ void multiply_parts(Sums<cols>& sums, int stages) {
+    static_assert(slabs == 1);
+    Sums<cols> high = {};
+    Sums<cols> cross = {};
+#pragma unroll
+    for (float& sum : sums) sum = 0;
+    ptx::pin(high);
+    ptx::pin(cross);
+    int stage = 0;
+#pragma unroll 1
+    do {
+      const int first = stage;
+      const int end = min(stages, first + args_.stages_per_promotion);
+#pragma unroll 1
+      do {
+        ptx::wait(ring_.full(), ring_.lap);
+        const std::uint64_t a = ptx::describe(ring_.a() + tile_slab(0) * slab_bytes);
+        const std::uint64_t b = ptx::describe(ring_.b());
+        // A line's first two slices are high parts, and its last two low.
+        const auto start = [&](Sums<cols>& target, int a_slice, int b_slice, bool add) {
+          ptx::wgmma<type, true, true>(target, ptx::advance(a, 32 * a_slice),
+                                       ptx::advance(b, 32 * b_slice), add);
+        };
+        ptx::begin_wgmmas();
+        start(high, 0, 0, stage > first);
+        start(high, 1, 1, true);
+        ptx::commit_wgmmas();
+#pragma unroll
+        for (int slice = 0; slice < 4; ++slice) start(cross, slice, slice ^ 2, true);
+        ptx::commit_wgmmas();
+        ptx::wait_for_wgmmas<1>();
+        if (stage > 0) release_previous_stage();
+        ring_.advance();
+      } while (++stage < end);
+      ptx::pin(high);
+#pragma unroll
+      for (int i = 0; i < cols / 2; ++i) sums[i] += high[i];
+    } while (stage < stages);
+    ptx::wait_for_wgmmas<0>();
+    ptx::pin(cross);
+#pragma unroll
+    for (int i = 0; i < cols / 2; ++i) sums[i] += cross[i] * (1 / low_part_scale);
   }
 
   /// For a warpgroup whose rows or columns are all past the edge of C.
@@ -114,8 +167,11 @@ class Consumer {
   __device__ int slot_of(int worker) const {
     return (worker * place_.cluster_size + place_.rank) * Shared::consumer_warps + warp_;
   }
+  __device__ float4* partial_sums() const {
+    return static_cast<float4*>(args_.scratch.partial_sums);
+  }
   __device__ float4* saved_sums(int worker, int slab) const {
-    return args_.partial_sums + (slot_of(worker) * slabs + slab) * slab_fragments * 32;
+    return partial_sums() + (slot_of(worker) * slabs + slab) * slab_fragments * 32;
   }
 
   /// For the worker that ends the tile or, with split-k, for the next kernel.
@@ -124,7 +180,7 @@ class Consumer {
     for (int slab = 0; slab < slabs; ++slab) {
       save_sums<cols>(sums[slab],
                       args_.split_k
-                          ? split_fragments(args_.partial_sums, segment.split, args_.c,
+                          ? split_fragments(partial_sums(), segment, args_.c, args_.batch,
                                             top + tile_slab(slab) * slab_rows + slab_row(), col)
                           : Fragments{saved_sums(place_.worker, slab), slab_fragments});
     }
@@ -152,7 +208,7 @@ class Consumer {
   }
 
   /// Leaves the tile in its rooms for the storer or, if TMA cannot write C, writes it from there.
-  __device__ void stage_tile(const TileSums& sums, int top, int col) {
+  __device__ void stage_tile(const TileSums& sums, int member, int top, int col) {
     // The storer takes the slabs in order, so the last one speaks for all.
     ptx::wait_as_warp(ring_.stored(tile_slab(slabs - 1)), tile_parity_ ^ 1);
     if constexpr (Shared::borrowing_slabs > 0) {
@@ -162,8 +218,9 @@ class Consumer {
 #pragma unroll
     for (int i = 0; i < slabs; ++i) {
       const int slab = tile_slab(i);
-      const Strip<cols> strip(ring_.previous().room(slab) + slab_row() * line_bytes, args_.c,
-                              top + slab * slab_rows + slab_row(), col);
+      const Strip<cols, typename Shared::OutputBits> strip(
+          ring_.previous().room(slab), args_.c, member, top + slab * slab_rows + slab_row(), col,
+          warp_ % 4, Shared::can_transpose && args_.transposed);
       if (strip.is_inside()) [[likely]] {
         strip.fill(sums[i], args_.c_is_whole_vectors);
         if (!args_.c_is_whole_vectors) [[unlikely]] {

@@ -15,9 +15,10 @@ namespace headroom::kernels {
 template <int size>
 class Slice {
  public:
-  __device__ Slice(const TmaInput& input, const TmaMaps& maps, int tile, int rank)
+  __device__ Slice(const TmaInput& input, const TmaMaps& maps, int member, int tile, int rank)
       : input_(input),
         maps_(maps),
+        member_(input.is_batched ? member : 0),
         first_(tile * size),
         line_(input.sharers > 1 ? rank * slice_lines(input, size) : 0) {
     const int inside = std::clamp(input.extent - first_, 0, size);
@@ -35,21 +36,22 @@ class Slice {
   /// That land in this block, whichever block loads them.
   __device__ int bytes() const { return bytes_; }
 
-  __device__ void load(ptx::SharedAddress operand, int k, ptx::SharedAddress full) const {
+  __device__ void load(ptx::SharedAddress operand, int k, ptx::SharedAddress full, int mask) const {
     const int row = (input_.k_major ? first_ : k) + line_;
     const int col = input_.k_major ? k : first_;
 #pragma unroll
     for (int box = 0; box < ceil_div(size, slab_rows); ++box) {
       if (box == boxes_) break;
       ptx::load_box(operand + line_ * line_bytes + box * slab_bytes,
-                    last_is_partial_ && box == boxes_ - 1 ? maps_.partial : maps_.whole, row,
-                    col + box * slab_rows, full, input_.sharers > 1);
+                    last_is_partial_ && box == boxes_ - 1 ? maps_.partial : maps_.whole, member_,
+                    row, col + box * slab_rows, full, mask);
     }
   }
 
  private:
   const TmaInput& input_;
   const TmaMaps& maps_;
+  int member_;
   int first_;
   int line_;
   int boxes_;
@@ -59,8 +61,8 @@ class Slice {
 
 /// One thread runs this for A and one for B. A single thread could not start loads as fast as a
 /// small tile uses them.
-template <bool of_a, int rows, int cols>
-__device__ void produce(const WgmmaArguments& args, const Place& place, Ring<rows, cols> ring) {
+template <bool of_a, class Ring>
+__device__ void produce(const WgmmaArguments& args, const Place& place, Ring ring) {
   const TmaInput& input = of_a ? args.a : args.b;
   const TmaMaps& maps = of_a ? args.a_maps : args.b_maps;
   ptx::prefetch_map(maps.whole);
@@ -68,19 +70,26 @@ __device__ void produce(const WgmmaArguments& args, const Place& place, Ring<row
 
   SegmentWalk walk(args.schedule, place.worker);
   bool started = false;
+  SplitMethod method = SplitMethod::f16;
   do {
-    const Segment segment = walk.next();
+    Segment segment = walk.next();
     const int tile = of_a ? place.tile_row(segment) : place.tile_col(segment);
-    const Slice<of_a ? rows : cols> slice(input, maps, tile, place.rank);
+    const Slice<of_a ? Ring::rows : Ring::cols> slice(input, maps, segment.member, tile,
+                                                      of_a ? place.col() : place.row());
     // Finding the first tile takes about as long as setting up the block, so the two overlap.
-    if (!started) start_together(place);
+    if (!started) method = start_together<Ring>(args, place);
+    if (method == SplitMethod::none) return;
     started = true;
+    segment = segment.in_stages(method);
 #pragma unroll 1
     for (int i = 0; i < segment.steps; ++i) {
       const int step = segment.first_step + (segment.backward ? segment.steps - 1 - i : i);
       ptx::wait(ring.empty(), ring.lap ^ 1);
       ptx::arrive_expecting(ring.full(), slice.bytes());
-      slice.load(of_a ? ring.a() : ring.b(), step * line_elements, ring.full());
+      slice.load(of_a ? ring.a() : ring.b(), step * line_elements, ring.full(),
+                 input.sharers == 1 ? 0
+                 : of_a             ? place.a_mask()
+                                    : place.b_mask());
       ring.advance();
     }
   } while (!walk.done());

@@ -3,12 +3,13 @@
 #include <cstdint>
 
 #include "kernels/gemm/cuda/ptx.cuh"
+#include "kernels/gemm/cuda/variants.cuh"
 #include "kernels/gemm/tiles.hpp"
 
 // The warpgroup matrix instruction, on operands that TMA has loaded with the 128-byte swizzle.
 namespace headroom::kernels::ptx {
 
-/// Describes an operand of 16 steps along k. Its 128-byte lines run along k, or else along m or n
+/// Describes an operand of one instruction. Its 128-byte lines run along k, or else along m or n
 /// with one slab for each 64 of those. Either way, eight lines make a 1024-byte group.
 __device__ inline std::uint64_t describe(SharedAddress start) {
   constexpr std::uint64_t swizzle_128 = std::uint64_t{1} << 62;
@@ -77,22 +78,26 @@ __device__ void pin(float (&sums)[count]) {
 #define HEADROOM_SUMS_120 HEADROOM_SUMS_112, HEADROOM_8_AT(112)
 #define HEADROOM_SUMS_128 HEADROOM_SUMS_120, HEADROOM_8_AT(120)
 
-#define HEADROOM_WGMMA_OF(type, cols, count, a_at, b_at, add_at, a_major_at, b_major_at) \
+#define HEADROOM_WGMMA_OF(name, depth, majors, cols, count, a_at, b_at, add_at)          \
+  if constexpr (type == TensorType::name)                                                \
   asm volatile("{ .reg .pred add; setp.ne.b32 add, %" #add_at ", 0;"                     \
-               "  wgmma.mma_async.sync.aligned.m64n" #cols "k16.f32." type "." type      \
-               "  {" HEADROOM_NAMES_##count "}, %" #a_at ", %" #b_at ", add, 1, 1,"      \
-               "  %" #a_major_at ", %" #b_major_at "; }"                                 \
+               "  wgmma.mma_async.sync.aligned.m64n" #cols "k" #depth ".f32." #name "." #name \
+               "  {" HEADROOM_NAMES_##count "}, %" #a_at ", %" #b_at ", add, 1, 1" majors "; }" \
                : HEADROOM_SUMS_##count                                                   \
                : "l"(a), "l"(b), "r"(int{add}), "n"(int{!a_k_major}), "n"(int{!b_k_major}))
-#define HEADROOM_WGMMA(cols, ...)                                                          \
-  if constexpr (2 * count == (cols) && bf16) HEADROOM_WGMMA_OF("bf16", cols, __VA_ARGS__); \
-  if constexpr (2 * count == (cols) && !bf16) HEADROOM_WGMMA_OF("f16", cols, __VA_ARGS__)
+#define HEADROOM_WGMMA(cols, sum_count, a_at, b_at, add_at, a_major_at, b_major_at)      \
+  if constexpr (2 * count == (cols)) {                                                   \
+    HEADROOM_WGMMA_OF(f16, 16, ", %" #a_major_at ", %" #b_major_at, cols, sum_count, a_at, b_at, add_at);  \
+    HEADROOM_WGMMA_OF(bf16, 16, ", %" #a_major_at ", %" #b_major_at, cols, sum_count, a_at, b_at, add_at); \
+    HEADROOM_WGMMA_OF(tf32, 8, "", cols, sum_count, a_at, b_at, add_at);                 \
+  }
 // clang-format on
 
-/// Starts sums = A B, or sums += A B, for 64 rows, 2 `count` columns and 16 of k.
-template <bool bf16, bool a_k_major, bool b_k_major, int count>
+/// Starts sums = A B, or sums += A B, for 64 rows, 2 `count` columns and 32 bytes of k.
+template <TensorType type, bool a_k_major, bool b_k_major, int count>
 __device__ void wgmma(float (&sums)[count], std::uint64_t a, std::uint64_t b, bool add) {
   static_assert(count % 8 == 0 && count <= 128);
+  static_assert(type != TensorType::tf32 || (a_k_major && b_k_major));
   HEADROOM_WGMMA(16, 8, 8, 9, 10, 11, 12);
   HEADROOM_WGMMA(32, 16, 16, 17, 18, 19, 20);
   HEADROOM_WGMMA(48, 24, 24, 25, 26, 27, 28);
