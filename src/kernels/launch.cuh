@@ -3,6 +3,8 @@
 #include <cuda_runtime.h>
 
 #include <cstddef>
+#include <map>
+#include <utility>
 
 #include "kernels/cuda_error.hpp"
 #include "kernels/gpu_traits.hpp"
@@ -33,11 +35,17 @@ __device__ inline void let_next_kernel_start() {
 #endif
 }
 
+/// Asking takes as long as a good part of a launch, so the first answer is kept. Read only what the
+/// compiler fixed, and not what `cudaFuncSetAttribute` can change.
 template <class Kernel>
-cudaFuncAttributes attributes_of(Kernel kernel) {
+const cudaFuncAttributes& attributes_of(Kernel kernel) {
+  thread_local std::map<std::pair<int, const void*>, cudaFuncAttributes> remembered;
+  std::pair key{0, reinterpret_cast<const void*>(kernel)};
+  check_cuda(cudaGetDevice(&key.first), "find the current device");
+  if (const auto known = remembered.find(key); known != remembered.end()) return known->second;
   cudaFuncAttributes attributes{};
   check_cuda(cudaFuncGetAttributes(&attributes, kernel), "load a kernel");
-  return attributes;
+  return remembered[key] = attributes;
 }
 
 /// The device's capability does not tell: a new GPU also runs PTX that was made for an old one.
