@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "measure/device.hpp"
 
@@ -11,7 +12,25 @@ namespace headroom {
 
 /// Waits for the work that is queued there. The device's stream and the legacy default stream wait
 /// for each other, so a launch that names no stream is timed too. Throws as `open_cuda` does.
-std::unique_ptr<Device> open_callers_gpu();
+///
+/// Given a framework's stream, the device times that one, and never traces: CUPTI serves one
+/// client, which is then the framework's profiler.
+std::unique_ptr<Device> open_callers_gpu(std::optional<CUstream_st*> stream = {});
+
+/// Makes a GPU the calling thread's current one for a while.
+class CurrentGpu {
+ public:
+  explicit CurrentGpu(int ordinal);
+  CurrentGpu(const CurrentGpu&) = delete;
+  CurrentGpu& operator=(const CurrentGpu&) = delete;
+  ~CurrentGpu();
+
+ private:
+  std::optional<int> previous_;
+};
+
+/// Throws UnavailableError if a kernel failed.
+void finish_stream(CUstream_st* stream);
 
 /// Waits for every stream. Throws UnavailableError if a launch was refused or a kernel failed.
 void finish_gpu_work();

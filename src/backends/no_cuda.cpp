@@ -17,7 +17,15 @@ int count_cuda_devices() { throw UnavailableError(no_cuda); }
 
 std::unique_ptr<Device> open_cuda(int /*ordinal*/) { throw UnavailableError(no_cuda); }
 
-std::unique_ptr<Device> open_callers_gpu() { throw UnavailableError(no_cuda); }
+std::unique_ptr<Device> open_callers_gpu(std::optional<CUstream_st*> /*stream*/) {
+  throw UnavailableError(no_cuda);
+}
+
+CurrentGpu::CurrentGpu(int /*ordinal*/) { throw UnavailableError(no_cuda); }
+
+CurrentGpu::~CurrentGpu() { previous_.reset(); }
+
+void finish_stream(CUstream_st* /*stream*/) { throw UnavailableError(no_cuda); }
 
 void finish_gpu_work() { throw UnavailableError(no_cuda); }
 

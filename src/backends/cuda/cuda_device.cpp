@@ -3,6 +3,7 @@
 
 #include <array>
 #include <bit>
+#include <variant>
 
 #include "backends/backends.hpp"
 #include "backends/callers_gpu.hpp"
@@ -35,6 +36,13 @@ int driver_cuda_version() {
   int version = 0;
   check_cuda(cudaDriverGetVersion(&version), "read the driver's version");
   return version;
+}
+
+void require_gpu(int ordinal) {
+  const int count = count_cuda_devices();
+  if (ordinal >= 0 && ordinal < count) return;
+  throw UnavailableError(
+      fmt::format("there is no cuda:{}; the last GPU here is cuda:{}", ordinal, count - 1));
 }
 
 std::optional<Nvml> open_nvml(int ordinal) {
@@ -88,27 +96,34 @@ unsigned count_other_processes(int ordinal, const std::optional<Nvml>& nvml) {
   return all > 0 && process_has_opened(ordinal) ? all - 1 : all;
 }
 
-std::shared_ptr<CUstream_st> open_stream(const DeviceRecord& gpu, unsigned flags) {
+/// The flags of a new stream, or else one that exists.
+using StreamChoice = std::variant<unsigned, cudaStream_t>;
+
+std::shared_ptr<CUstream_st> open_stream(const DeviceRecord& gpu, StreamChoice choice) {
   check_cuda(cudaSetDevice(*gpu.ordinal), "open the GPU");
   if (compiled_capability() == 0) {
     throw UnavailableError(
         fmt::format("this build has no code for {}; build again with CMAKE_CUDA_ARCHITECTURES={}{}",
                     gpu.name, gpu.spec.capability->major, gpu.spec.capability->minor));
   }
+  if (const auto* borrowed = std::get_if<cudaStream_t>(&choice)) {
+    return {*borrowed, [](cudaStream_t) {}};
+  }
   cudaStream_t stream = nullptr;
-  check_cuda(cudaStreamCreateWithFlags(&stream, flags), "create a stream");
+  check_cuda(cudaStreamCreateWithFlags(&stream, std::get<unsigned>(choice)), "create a stream");
   return {stream, cudaStreamDestroy};
 }
 
 /// Its probes and races must not outlive it.
 class CudaDevice final : public Device {
  public:
-  CudaDevice(int ordinal, unsigned stream_flags)
+  CudaDevice(int ordinal, StreamChoice stream)
       : ordinal_(ordinal),
         nvml_(open_nvml(ordinal)),
         record_(read_record(ordinal, nvml_)),
         other_processes_(count_other_processes(ordinal, nvml_)),
-        stream_(open_stream(record_, stream_flags)),
+        may_trace_(std::holds_alternative<unsigned>(stream)),
+        stream_(open_stream(record_, stream)),
         timer_(stream_.get()) {}
 
   void* stream() const override { return stream_.get(); }
@@ -172,6 +187,7 @@ class CudaDevice final : public Device {
   }
 
   std::optional<TracedKernel> trace(const Launch& launch) override {
+    if (!may_trace_) return std::nullopt;
     make_current();
     return trace_longest_kernel(launch, stream_.get());
   }
@@ -197,6 +213,7 @@ class CudaDevice final : public Device {
   std::optional<Nvml> nvml_;
   DeviceRecord record_;
   unsigned other_processes_;
+  bool may_trace_;
   std::shared_ptr<CUstream_st> stream_;
   Timer timer_;
   std::optional<RaceContext> context_;
@@ -226,21 +243,33 @@ int count_cuda_devices() {
 }
 
 std::unique_ptr<Device> open_cuda(int ordinal) {
-  const int count = count_cuda_devices();
-  if (ordinal < 0 || ordinal >= count) {
-    throw UnavailableError(
-        fmt::format("there is no cuda:{}; the last GPU here is cuda:{}", ordinal, count - 1));
-  }
-  return std::make_unique<cuda::CudaDevice>(ordinal, cudaStreamNonBlocking);
+  cuda::require_gpu(ordinal);
+  return std::make_unique<cuda::CudaDevice>(ordinal, unsigned{cudaStreamNonBlocking});
 }
 
-std::unique_ptr<Device> open_callers_gpu() {
+std::unique_ptr<Device> open_callers_gpu(std::optional<CUstream_st*> stream) {
   count_cuda_devices();
   int ordinal = 0;
   kernels::check_cuda(cudaGetDevice(&ordinal), "find the current GPU");
   kernels::check_cuda(cudaDeviceSynchronize(), "finish the work that was queued before");
   cudaGetLastError();  // An error that the caller left unread is not one of ours.
-  return std::make_unique<cuda::CudaDevice>(ordinal, cudaStreamDefault);
+  if (!stream) return std::make_unique<cuda::CudaDevice>(ordinal, unsigned{cudaStreamDefault});
+  // Only the CPU has a null stream.
+  return std::make_unique<cuda::CudaDevice>(ordinal,
+                                            *stream == nullptr ? cudaStreamLegacy : *stream);
+}
+
+CurrentGpu::CurrentGpu(int ordinal) {
+  int current = 0;
+  if (cudaGetDevice(&current) == cudaSuccess && current == ordinal) return;
+  cuda::require_gpu(ordinal);
+  // To go back to a GPU that the thread never used would open it, which takes memory there.
+  if (cuda::thread_has_context()) previous_ = current;
+  kernels::check_cuda(cudaSetDevice(ordinal), "select the GPU");
+}
+
+CurrentGpu::~CurrentGpu() {
+  if (previous_) cudaSetDevice(*previous_);
 }
 
 }  // namespace headroom

@@ -15,7 +15,7 @@ void wait_as_a_timer_would(cudaStream_t stream) {
   kernels::check_cuda(cudaEventCreate(&event), "create an event");
   const std::shared_ptr<CUevent_st> owner(event, cudaEventDestroy);
   kernels::check_cuda(cudaEventRecord(event, stream), "record an event");
-  kernels::check_cuda(cudaStreamSynchronize(stream), "finish a kernel");
+  finish_stream(stream);
 }
 
 }  // namespace
@@ -23,6 +23,10 @@ void wait_as_a_timer_would(cudaStream_t stream) {
 void finish_gpu_work() {
   kernels::check_cuda(cudaGetLastError(), "launch a kernel");
   kernels::check_cuda(cudaDeviceSynchronize(), "finish a kernel");
+}
+
+void finish_stream(CUstream_st* stream) {
+  kernels::check_cuda(cudaStreamSynchronize(stream), "finish a kernel");
 }
 
 bool escapes_timer(const Launch& launch, CUstream_st* timed) {

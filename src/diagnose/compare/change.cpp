@@ -32,7 +32,7 @@ Comparison beside_baseline(const RowPair& pair) {
         std::max(comparison.change, *before.bare_bandwidth / *after.bare_bandwidth - 1);
   }
   // The host's time could hide any change in the kernel's.
-  if (before.gpu_seconds) {
+  if (before.host_bound && before.gpu_seconds) {
     const double own = after.gpu_seconds.value_or(after.seconds) / *before.gpu_seconds - 1;
     if (after.gpu_seconds || !after.host_bound)
       comparison.change = std::max(comparison.change, own);

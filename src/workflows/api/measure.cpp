@@ -10,7 +10,9 @@
 #include "backends/callers_gpu.hpp"
 #include "headroom/diagnose.hpp"
 #include "model/format.hpp"
+#include "model/statistics.hpp"
 #include "model/text.hpp"
+#include "workflows/api/framework.hpp"
 #include "workflows/api/workload.hpp"
 #include "workflows/bench.hpp"
 #include "workflows/new_run.hpp"
@@ -55,8 +57,43 @@ Race::Candidate bind_to_stream(const Candidate& candidate, const Work& work, CUs
   return bound;
 }
 
+/// What a cold sample reads with nothing in it.
+Seconds timers_own_time(Device& device) {
+  std::vector<Seconds> readings(9);
+  for (Seconds& reading : readings) reading = device.time([] {}, {.is_cold = true}).seconds;
+  return median(readings);
+}
+
+/// Whether the timer reads no more with the launch than it does without.
+bool leaves_stream_idle(Device& device, const Launch& launch) {
+  // An empty kernel adds a microsecond or more.
+  constexpr Seconds margin{0.5e-6};
+  constexpr int trials = 5;
+  Seconds with{1};
+  Seconds without{1};
+  for (int trial = 0; trial < trials; ++trial) {
+    with = std::min(with, device.time(launch, {}).seconds);
+    without = std::min(without, device.time([] {}, {}).seconds);
+    if (with > 100 * without) return false;  // A long launch is not worth repeating.
+  }
+  return with < without + margin;
+}
+
+const char* stray_work_text(bool is_gpu, bool in_framework) {
+  if (in_framework) {
+    return is_gpu ? " leaves work running on another stream, where no timer would see it; make the "
+                    "current stream wait for that one, as wait_stream does"
+                  : " returns while the GPU is still working; to time the GPU, give device='cuda'";
+  }
+  return is_gpu ? " queues work on another stream than the one that it is given; use that one, or "
+                  "make it wait for the other with an event"
+                : " returns while the GPU is still working; to time the GPU, take a cudaStream_t "
+                  "and launch on it";
+}
+
 /// Refuses a candidate whose time would be wrong, while it is still known which one that is.
-void rehearse(const Race::Candidate& candidate, CUstream_st* stream) {
+void rehearse(const Race::Candidate& candidate, Device& device, bool in_framework) {
+  auto* const stream = static_cast<CUstream_st*>(device.stream());
   const Launch& launch = candidate.variants.front().launch;
   const std::string name = in_quotes(candidate.impl);
   try {
@@ -65,20 +102,26 @@ void rehearse(const Race::Candidate& candidate, CUstream_st* stream) {
   } catch (const UnavailableError& error) {
     throw InputError(name + " failed: " + error.what());
   }
-  if (!escapes_timer(launch, stream)) return;
-  throw InputError(name + (stream != nullptr
-                               ? " queues work on another stream than the one that it is given; "
-                                 "use that one, or make it wait for the other with an event"
-                               : " returns while the GPU is still working; to time the GPU, take a "
-                                 "cudaStream_t and launch on it"));
+  if (escapes_timer(launch, stream)) {
+    throw InputError(name + stray_work_text(stream != nullptr, in_framework));
+  }
+  if (in_framework && stream != nullptr && leaves_stream_idle(device, launch)) {
+    throw InputError(name +
+                     " queues nothing on the current stream; it may return a view or a cached "
+                     "output, use another stream, or need device='cpu'");
+  }
 }
 
-std::unique_ptr<Device> open_device(DeviceKind kind) {
-  return kind == DeviceKind::cuda ? open_callers_gpu() : open_cpu();
+std::unique_ptr<Device> open_device(DeviceKind kind, const api::Framework* framework) {
+  if (kind == DeviceKind::cpu) return open_cpu();
+  return framework != nullptr ? open_callers_gpu(framework->stream) : open_callers_gpu();
 }
 
 Run run_session(const char* command, std::unique_ptr<Device> device, CeilingsFrom from,
-                const std::function<void(Session&)>& step) {
+                const api::Framework* framework, const std::function<void(Session&)>& step) {
+  const auto poll = [framework](auto&&...) {
+    if (framework != nullptr) call_out(framework->poll);
+  };
   // Without a cache folder, as in many containers, each call would spend seconds on the ceilings.
   static std::vector<DeviceRecord> known;
   ChosenDevice chosen = describe_device(std::move(device));
@@ -95,6 +138,7 @@ Run run_session(const char* command, std::unique_ptr<Device> device, CeilingsFro
   Session session(command, std::move(chosen),
                   {.cache = CeilingsCache::of_user(),
                    .refresh = from == CeilingsFrom::new_probes,
+                   .progress = poll,
                    .how_to_refresh = "'headroom ceilings --refresh'",
                    .recheck = may_be_stale});
   step(session);
@@ -131,30 +175,39 @@ Job job_of(const Problem& problem, DeviceKind kind, const MeasureOptions& option
   return job;
 }
 
-}  // namespace
-
-Run measure(const std::vector<Candidate>& candidates, const Workload& workload,
-            const MeasureOptions& options) try {
-  const Problem problem = api::problem_of(workload);
-  const Work work = api::counts_of(workload);
+/// There is a task for each candidate. They race as the first, which is what a yardstick matches.
+Run race_callers(const std::vector<Candidate>& candidates, std::span<const Task> tasks,
+                 const MeasureOptions& options, const api::Framework* framework) try {
+  const Problem problem = tasks.empty() ? Problem{} : tasks.front().problem;
   const DeviceKind kind = api::device_kind_of(candidates, problem, options.rivals);
   Job job = job_of(problem, kind, options);
 
   const std::lock_guard lock(one_at_a_time);
-  std::unique_ptr<Device> device = open_device(kind);
+  std::unique_ptr<Device> device = open_device(kind, framework);
   auto* const stream = static_cast<CUstream_st*>(device->stream());
-  for (const Candidate& candidate : candidates) {
-    job.candidates.push_back(bind_to_stream(candidate, work, stream));
-    rehearse(job.candidates.back(), stream);
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
+    job.candidates.push_back(bind_to_stream(candidates[i], tasks[i].work.value_or(Work{}), stream));
+    rehearse(job.candidates.back(), *device, framework != nullptr);
   }
-  Run run = run_session("measure", std::move(device), CeilingsFrom::cache,
+  // Users of a framework hold its rows beside a profiler's, which has no such part.
+  std::optional<Seconds> timers_part;
+  if (framework != nullptr && stream != nullptr && options.timing == Timing::cold) {
+    timers_part = timers_own_time(*device);
+  }
+  Run run = run_session("measure", std::move(device), CeilingsFrom::cache, framework,
                         [&](Session& session) { session.sweep({&job, 1}, usual_experiment_time); });
 
   for (std::size_t i = 0; i < candidates.size(); ++i) {
     Result& row = run.results.at(i);
     row.error.reset();  // A caller's check says only yes or no.
-    row.written = work.written;
     row.findings.clear();
+    row.problem = tasks[i].problem;
+    if (timers_part && !row.host_bound && *timers_part < row.seconds) {
+      row.gpu_seconds = row.seconds - *timers_part;
+    }
+    if (tasks[i].work) row.written = tasks[i].work->written;
+    if (!tasks[i].work || !tasks[i].has_flops) row.flops.reset();
+    if (!tasks[i].work || !tasks[i].has_bytes) row.bytes = row.written = std::nullopt;
   }
   diagnose(run);
   return run;
@@ -162,13 +215,38 @@ Run measure(const std::vector<Candidate>& candidates, const Workload& workload,
   std::rethrow_exception(exception.thrown);
 }
 
+Run probe_callers(DeviceKind kind, CeilingsFrom from, const api::Framework* framework) try {
+  const std::lock_guard lock(one_at_a_time);
+  return run_session("ceilings", open_device(kind, framework), from, framework,
+                     &Session::need_ceilings);
+} catch (const CallersException& exception) {
+  std::rethrow_exception(exception.thrown);
+}
+
+}  // namespace
+
+Run measure(const std::vector<Candidate>& candidates, const Workload& workload,
+            const MeasureOptions& options) {
+  const Problem problem = api::problem_of(workload);
+  const Task task{problem, api::counts_of(workload, problem)};
+  return race_callers(candidates, std::vector(candidates.size(), task), options, nullptr);
+}
+
 Run measure(Callable callable, const Workload& workload, const MeasureOptions& options) {
   return measure(std::vector{Candidate{"kernel", std::move(callable)}}, workload, options);
 }
 
 Run measure_ceilings(DeviceKind kind, CeilingsFrom from) {
-  const std::lock_guard lock(one_at_a_time);
-  return run_session("ceilings", open_device(kind), from, &Session::need_ceilings);
+  return probe_callers(kind, from, nullptr);
+}
+
+Run api::measure_in(const Framework& framework, const std::vector<Candidate>& candidates,
+                    std::span<const Task> tasks, const MeasureOptions& options) {
+  return race_callers(candidates, tasks, options, &framework);
+}
+
+Run api::measure_ceilings_in(const Framework& framework, DeviceKind kind, CeilingsFrom from) {
+  return probe_callers(kind, from, &framework);
 }
 
 }  // namespace headroom

@@ -57,8 +57,8 @@ Problem problem_of(const Workload& workload) {
           .shape = workload.shape};
 }
 
-Work counts_of(const Workload& workload) {
-  const Work of_op = work_of(problem_of(workload)).value_or(Work{});
+Work counts_of(const Workload& workload, const Problem& problem) {
+  const Work of_op = work_of(problem).value_or(Work{});
   const Work work{workload.flops.value_or(of_op.flops), workload.read.value_or(of_op.read),
                   workload.written.value_or(of_op.written)};
   require_amount(work.flops.value, "flops");

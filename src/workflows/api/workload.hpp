@@ -8,7 +8,8 @@
 namespace headroom::api {
 
 Problem problem_of(const Workload& workload);
-Work counts_of(const Workload& workload);
+/// Those of the workload's problem, where it gives none of its own.
+Work counts_of(const Workload& workload, const Problem& problem);
 
 /// Where all of them run. Their names must tell their rows apart, from Headroom's own too.
 DeviceKind device_kind_of(std::span<const Candidate> candidates, const Problem& problem,
