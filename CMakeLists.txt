@@ -11,6 +11,7 @@ option(HEADROOM_PROGRAM "Build the program and headroom::headroom, not only head
 if(PROJECT_IS_TOP_LEVEL)
   option(HEADROOM_TESTS "Define the test targets" ${HEADROOM_PROGRAM})
 endif()
+option(HEADROOM_PYTHON "Build the module of the Python package too" OFF)
 option(HEADROOM_ANY_GPU "Build for every GPU, and not just those of this machine" OFF)
 option(HEADROOM_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
 
@@ -36,6 +37,10 @@ if(HEADROOM_PROGRAM)
     add_subdirectory(src/${layer})
   endforeach()
   headroom_optimise_lightly(headroom_measure headroom_inspect headroom_workflows headroom)
+  if(HEADROOM_PYTHON)
+    add_subdirectory(src/frameworks)
+    add_subdirectory(src/python)
+  endif()
 endif()
 
 if(HEADROOM_TESTS)

@@ -4,8 +4,9 @@ target_link_libraries(headroom_backends
   PRIVATE hwy::hwy OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 if(HEADROOM_CUDA)
   target_compile_definitions(headroom_backends PRIVATE HEADROOM_CUDA)
+  # A wheel's toolkit is a scratch folder. Elsewhere, anyone might put a library at that path.
   set_property(SOURCE cuda/toolkit_library.cpp PROPERTY COMPILE_DEFINITIONS
-               HEADROOM_CUDA_TOOLKIT_DIR="${CUDAToolkit_LIBRARY_ROOT}")
+    HEADROOM_CUDA_TOOLKIT_DIR="$<$<NOT:$<BOOL:${HEADROOM_PYTHON}>>:${CUDAToolkit_LIBRARY_ROOT}>")
 endif()
 headroom_optimise_always(headroom_backends)
 

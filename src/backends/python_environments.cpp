@@ -30,11 +30,16 @@ std::vector<fs::path> python_prefixes() {
   };
   add(variable("VIRTUAL_ENV"));
   add(variable("CONDA_PREFIX"));
+  // The environment that pip put this program in: PREFIX/lib/python3.N/site-packages/...
+  std::error_code ignored;
+  for (fs::path own = fs::read_symlink("/proc/self/exe", ignored); own.has_relative_path();
+       own = own.parent_path()) {
+    if (own.filename() == "site-packages") add(own.parent_path().parent_path().parent_path());
+  }
   for (const fs::path folder : split(variable("PATH"), ':')) {
     for (const fs::path& python : {folder / "python3", folder / "python"}) {
       if (!python.is_absolute() || access(python.c_str(), X_OK) != 0) continue;
       add(python.parent_path().parent_path());
-      std::error_code ignored;
       add(fs::canonical(python, ignored).parent_path().parent_path());
     }
   }

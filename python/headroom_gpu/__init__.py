@@ -1,0 +1,32 @@
+"""How fast can this device go, how close is my code, and why is it not closer?
+
+`measure` times any callable against the device's limit. `matmul`, `gemv`, `transpose` and
+`contiguous` run Headroom's kernels on the arrays of PyTorch, CuPy, JAX and NumPy, and
+`headroom_gpu.torch` has `linear` and `matmul` with autograd.
+"""
+
+from ._commands import compare, explain, peak
+from ._errors import Error, InputError, UnavailableError
+from ._kernels import contiguous, gemv, matmul, transpose
+from ._measure import ceilings, measure
+from ._run import Device, Finding, Result, Run, load
+
+__all__ = [
+    "Device",
+    "Error",
+    "Finding",
+    "InputError",
+    "Result",
+    "Run",
+    "UnavailableError",
+    "ceilings",
+    "compare",
+    "contiguous",
+    "explain",
+    "gemv",
+    "load",
+    "matmul",
+    "measure",
+    "peak",
+    "transpose",
+]

@@ -1,0 +1,3 @@
+headroom_add_layer(frameworks)
+target_link_libraries(headroom_frameworks PUBLIC headroom_model)
+headroom_compile_together(headroom_frameworks all *.cpp)

@@ -1,0 +1,94 @@
+#include "backends/backends.hpp"
+#include "backends/callers_gpu.hpp"
+#include "headroom/diagnose.hpp"
+#include "model/named.hpp"
+#include "python/functions.hpp"
+#include "python/runs.hpp"
+#include "python/tasks.hpp"
+#include "workflows/api/framework.hpp"
+
+namespace headroom::python {
+namespace {
+
+/// Raises KeyboardInterrupt after a Ctrl-C.
+void check_signals() {
+  with_lock([] {
+    if (PyErr_CheckSignals() != 0) throw PythonError{};
+  });
+}
+
+/// `function` must outlive it.
+CpuCallable calling(const Object& function) {
+  return [&function] {
+    with_lock([&] {
+      check_signals();  // A function written in C never looks.
+      function();
+    });
+  };
+}
+
+/// Work on a stream that we cannot hold back would start before the timer does.
+GpuCallable on_gpu(const CpuCallable& call, bool has_own_stream) {
+  return [call, has_own_stream](CUstream_st* stream) {
+    if (has_own_stream) finish_stream(stream);
+    call();
+  };
+}
+
+}  // namespace
+
+Object measure(const Object& request) {
+  auto notes = request["notes"].as_list<std::string>();
+  const std::vector<Task> tasks = tasks_of(request, notes);
+  const auto gpu = request["gpu"].unless_none<int>();
+  const std::vector<Object> subjects = request["candidates"].items();
+  std::vector<Object> functions(subjects.size());
+  std::vector<Candidate> candidates(subjects.size());
+  for (std::size_t i = 0; i < subjects.size(); ++i) {
+    functions[i] = subjects[i]["call"];
+    const CpuCallable call = calling(functions[i]);
+    candidates[i].name = subjects[i]["name"].as<std::string>();
+    candidates[i].callable =
+        gpu ? Callable(on_gpu(call, subjects[i]["has_own_stream"].as<bool>())) : Callable(call);
+  }
+
+  MeasureOptions options{.timing = parse_name<Timing>(request["timing"].as<std::string>()),
+                         .rivals = request["rivals"].as<bool>()};
+  if (const auto budget = request["budget"].unless_none<double>())
+    options.budget = Seconds{*budget};
+  const Object restore = request["restore"];
+  if (!restore.is_none()) options.restore = calling(restore);
+  const api::Framework framework{request["stream"].as_pointer<CUstream_st>(), check_signals};
+
+  std::optional<CurrentGpu> current;
+  if (gpu) current.emplace(*gpu);
+  Run run = without_lock([&] { return api::measure_in(framework, candidates, tasks, options); });
+  for (std::size_t i = 0; i < subjects.size(); ++i) {
+    run.results[i].verified = subjects[i]["verified"].unless_none<bool>();
+    run.results[i].error = subjects[i]["error"].unless_none<double>();
+    run.results[i].findings.clear();
+  }
+  run.notes.insert(run.notes.begin(), notes.begin(), notes.end());
+  diagnose(run);
+  return json_of(run);
+}
+
+Object ceilings(const Object& gpu, const Object& refresh) {
+  std::optional<CurrentGpu> current;
+  if (!gpu.is_none()) current.emplace(gpu.as<int>());
+  const auto from = refresh.as<bool>() ? CeilingsFrom::new_probes : CeilingsFrom::cache;
+  return json_of(without_lock([&] {
+    return api::measure_ceilings_in({.poll = check_signals},
+                                    current ? DeviceKind::cuda : DeviceKind::cpu, from);
+  }));
+}
+
+Object count_gpus() { return Object(PyLong_FromLong(count_cuda_devices())); }
+
+Object finish_gpu(const Object& gpu) {
+  const CurrentGpu current(gpu.as<int>());
+  without_lock(finish_gpu_work);
+  return Object::none();
+}
+
+}  // namespace headroom::python
