@@ -7,6 +7,8 @@ INSTALL_PACKAGES = yes
 CUDA =
 ANY_GPU = OFF
 CMAKE_FLAGS =
+WHEEL_BUILD = $(BUILD)/wheel
+WHEEL_CUDA = $(BUILD)/cuda-12.4
 ARGS =
 
 # Everything but the program's own output goes to standard error.
@@ -16,7 +18,7 @@ configure = cmake -S . -B '$(BUILD)' -G Ninja -DHEADROOM_TESTS=$(1) -DHEADROOM_W
 	$(CMAKE_FLAGS) >&2
 compile = cmake --build '$(BUILD)' --parallel $(JOBS) --target $(1) >&2
 
-.PHONY: all run test lint install package clean
+.PHONY: all run test lint install package wheel clean
 .NOTPARALLEL:
 
 all:
@@ -45,6 +47,16 @@ package: ANY_GPU = ON
 package: all
 	@$(call need,package)
 	@cpack --config '$(BUILD)/CPackConfig.cmake' >&2
+
+# Many machines have a driver too old for CUDA 13, so the wheel has a toolkit and a build of its own.
+wheel_nvcc = $(if $(filter OFF,$(CUDA)),,-DCMAKE_CUDA_COMPILER=$(abspath $(WHEEL_CUDA))/bin/nvcc)
+wheel:
+	@$(call need,build wheel)
+	@$(if $(wheel_nvcc),scripts/fetch-cuda '$(WHEEL_CUDA)' >&2)
+	@$(MAKE) --no-print-directory all BUILD='$(WHEEL_BUILD)' ANY_GPU=ON \
+		CMAKE_FLAGS='-DHEADROOM_PYTHON=ON $(wheel_nvcc) $(subst ','\'',$(CMAKE_FLAGS))'
+	@cmake --build '$(WHEEL_BUILD)' --parallel $(JOBS) --target headroom_python >&2
+	@scripts/build-wheel '$(WHEEL_BUILD)' '$(BUILD)/packages' >&2
 
 clean:
 	@test ! -e '$(BUILD)/build.ninja' || cmake --build '$(BUILD)' --target clean
