@@ -66,9 +66,13 @@ class PlanTimer {
       for (std::int64_t* size : {&m, &n, &k}) *size = round_up(between(least, most), unit);
     };
     if (turn % 10 == 3) redraw(128, 12000, 128);
+    if (turn % 20 == 2) {  // A small output of a long sum.
+      redraw(64, 1024, 64);
+      k = round_up(between(16384, 400'000), 64);
+    }
     if (turn % 10 == 4 || turn % 10 == 5) {
-      redraw(700, 20000, 256);
-      m = random_() % 2 == 0 ? between(1, 1024) : std::int64_t{1} << random_() % 11;
+      redraw(1500, 20000, 256);
+      m = random_() % 2 == 0 ? between(4, 1024) : std::int64_t{4} << random_() % 9;
       a_k_major = b_k_major = true;
     } else if (turn % 10 == 6) {
       redraw(12, 1200, random_() % 2 == 0 ? 1 : 16);

@@ -167,6 +167,11 @@ TEST(SplitProducts, TakeTheFastestMethodThatHoldsTheData) {
   }
   EXPECT_EQ(choice(Data::whole_range).method, SplitMethod::none);
 
+  const auto tiny = std::bit_cast<std::uint32_t>(5e-7F);
+  const auto unsampled =
+      kernels::LowestExponents::of({tiny - 1, tiny}, kernels::guessed_shift(0), 4096);
+  EXPECT_FALSE(kernels::choose_split(unsampled, {}, 4096).keeps_guess);
+
   const auto with_infinity = kernels::LowestExponents::of({0, 0x7f800000}, 0, 64);
   EXPECT_EQ(kernels::choose_split(with_infinity, {}, 64).method, SplitMethod::none);
 }

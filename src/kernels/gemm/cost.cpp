@@ -57,9 +57,13 @@ class CostModel {
   double dram() const {
     const double written = real(shape_.batch * shape_.m) * real(shape_.n) *
                            output_bytes(shape_.mode) / line_bytes / gpu_.sm_count;
-    return line_time() *
-           (c_.dram_read * (input_lines(shape_.a, shape_.m) + input_lines(shape_.b, shape_.n)) +
-            c_.dram_write * written);
+    // L2 has two halves, and a line that workers on both want passes from one to the other.
+    const auto read = [&](InputLayout input, std::int64_t vectors, std::int64_t readers) {
+      return input_lines(input, vectors) *
+             (c_.dram_read + c_.dram_reread * (1 - 1 / real(readers)));
+    };
+    return line_time() * (read(shape_.a, shape_.m, grid_.cols) +
+                          read(shape_.b, shape_.n, grid_.rows) + c_.dram_write * written);
   }
 
   double copying() const {
@@ -128,13 +132,15 @@ class CostModel {
     const double shared_lines = steps * (work * (slabs * slab_rows + area) + a.lines + b.lines);
     const double multiplying = steps * work * area * c_.multiply_area *
                                (plan_.engine == GemmEngine::wgmma ? 1 : mma_sync_slowdown);
-    const bool splits_clusters = clustered && plan_.k_splits > 1;
+    const double lockstep = !clustered                  ? 1
+                            : plan_.cluster_size() == 2 ? c_.pair_slowdown
+                                                        : c_.quad_slowdown;
+    const double loading =
+        overlapped({steps * c_.load_latency / tile.stages(), steps * c_.tma_line * block_lines,
+                    c_.l2_line * l2_lines, dram()});
 
     double time = c_.launch + (clustered ? c_.launch_of_clusters : 0);
-    time += overlapped({std::max(multiplying, c_.shared_line * shared_lines),
-                        steps * c_.load_latency / tile.stages(), steps * c_.tma_line * block_lines,
-                        c_.l2_line * l2_lines,
-                        dram() * (splits_clusters ? c_.dram_slowdown_of_split_clusters : 1)});
+    time += overlapped({std::max(multiplying, c_.shared_line * shared_lines), lockstep * loading});
     time += c_.energy_of_shared_line * shared_lines + c_.energy_of_l2_line * l2_lines;
 
     double finish_area = c_.round_area + (single() ? c_.unscale_area : 0);

@@ -71,7 +71,7 @@ constexpr int exact_shift(std::uint32_t most, SplitMethod method, int k) {
 }
 
 /// The exponent of an operand's smallest element after each way of scaling, or `-no_exponent` if
-/// its largest would not be finite.
+/// that way will not do.
 struct LowestExponents {
   int guessed = no_exponent;
   int f16 = no_exponent;
@@ -84,7 +84,9 @@ struct LowestExponents {
     if (range.most >= 0x7f800000) return {-no_exponent, -no_exponent, -no_exponent};
     const int least = exponent_of(range.least_less_one + 1);
     const bool overflows = range.most + guess * (std::int64_t{1} << 23) > largest_f16;
-    return {overflows ? -no_exponent : least + guess,
+    // A sample of zeros says nothing, and may leave even the largest element short of bits.
+    const bool is_low = exponent_of(range.most) + guess < 10 && least + guess < -14;
+    return {overflows || is_low ? -no_exponent : least + guess,
             least + exact_shift(range.most, SplitMethod::f16, k),
             least + exact_shift(range.most, SplitMethod::tf32, k)};
   }

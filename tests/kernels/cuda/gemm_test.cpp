@@ -224,20 +224,13 @@ TEST_F(Gemm, AReplayedGraphReadsItsInputsAfresh) {
   const Product product(cases_with_workspace[0]);
   const auto stream = make_stream();
   product.expect_right(product.workspace_bytes(), [&](Workspace space) {
-    cudaGraph_t graph = nullptr;
-    cudaGraphExec_t executable = nullptr;
-    check_cuda(cudaStreamBeginCapture(stream.get(), cudaStreamCaptureModeGlobal), "capture");
-    product.queue(space, stream.get());
-    check_cuda(cudaStreamEndCapture(stream.get(), &graph), "end a capture");
-    check_cuda(cudaGraphInstantiate(&executable, graph), "instantiate a graph");
+    const auto graph = capture([&](cudaStream_t on) { product.queue(space, on); });
     const GemmInput& a = product.call().a;
     check_cuda(cudaMemset(a.data, 0, 2 * a.rows * a.cols), "clear A");
-    check_cuda(cudaGraphLaunch(executable, stream.get()), "launch a graph");
+    check_cuda(cudaGraphLaunch(graph.get(), stream.get()), "launch a graph");
     fill_operands(product.call());
-    check_cuda(cudaGraphLaunch(executable, stream.get()), "replay a graph");
+    check_cuda(cudaGraphLaunch(graph.get(), stream.get()), "replay a graph");
     check_cuda(cudaStreamSynchronize(stream.get()), "finish a graph");
-    cudaGraphExecDestroy(executable);
-    cudaGraphDestroy(graph);
   });
 }
 
@@ -254,6 +247,36 @@ TEST_F(Gemm, AProductSeesTheOneQueuedBeforeIt) {
     launch_gemm(chained, plan, workspace.data(), nullptr);
     EXPECT_EQ(count_wrong_elements(chained), 0) << c;
   }
+}
+
+TEST_F(Gemm, F32SplitsWhatASlowProductBeforeItWrote) {
+  const Product first({256, 512, 100'000, all_f32});
+  const Product second({256, 512, 512, all_f32});
+  GemmCall chained = second.call();
+  chained.a.data = first.call().c.data;
+  const GemmPlan slow = first.plans().front();
+  const std::vector<GemmPlan> plans = second.plans();
+  const GemmPlan plan = *std::ranges::find_if_not(plans, &GemmPlan::is_direct);
+  ASSERT_TRUE(slow.is_direct() && slow.k_splits == 1);
+  const GuardedBuffer<std::byte> workspace(
+      static_cast<std::int64_t>(workspace_layout(chained.shape(), plan).bytes));
+  check_cuda(cudaMemset(chained.a.data, 0x49, sizeof(float) * 256 * 512), "fill with large values");
+  launch_gemm(first.call(), slow, nullptr, nullptr);
+  launch_gemm(chained, plan, workspace.data(), nullptr);
+  EXPECT_EQ(count_wrong_elements(chained), 0);
+}
+
+TEST_F(Gemm, AReplayedGraphChoosesItsF32MethodAfresh) {
+  const Product product(cases_with_workspace[3]);
+  const auto stream = make_stream();
+  product.expect_right(product.workspace_bytes(), [&](Workspace space) {
+    const auto graph = capture([&](cudaStream_t on) { product.queue(space, on); });
+    for (const Data kind : {Data::not_finite, Data::wide_elements, Data::outliers, Data::uniform}) {
+      fill_operands(product.call(), {kind});
+      check_cuda(cudaGraphLaunch(graph.get(), stream.get()), "replay a graph");
+      EXPECT_EQ(count_wrong_elements(product.call()), 0) << static_cast<int>(kind);
+    }
+  });
 }
 
 TEST_F(Gemm, WorksAsAThreadsFirstCall) {

@@ -84,9 +84,9 @@ inline std::shared_ptr<CUstream_st> make_stream() {
   return {stream, cudaStreamDestroy};
 }
 
-/// Captures what `queue(stream)` launches in a CUDA graph, and runs the graph to its end.
+/// What `queue(stream)` launches, as a CUDA graph.
 template <class Queue>
-void run_as_graph(Queue queue) {
+std::shared_ptr<CUgraphExec_st> capture(Queue queue) {
   const auto stream = make_stream();
   cudaGraph_t graph = nullptr;
   cudaGraphExec_t executable = nullptr;
@@ -94,10 +94,17 @@ void run_as_graph(Queue queue) {
   queue(stream.get());
   check_cuda(cudaStreamEndCapture(stream.get(), &graph), "end a capture");
   check_cuda(cudaGraphInstantiate(&executable, graph), "instantiate a graph");
-  check_cuda(cudaGraphLaunch(executable, stream.get()), "launch a graph");
-  check_cuda(cudaStreamSynchronize(stream.get()), "finish a graph");
-  cudaGraphExecDestroy(executable);
   cudaGraphDestroy(graph);
+  return {executable, cudaGraphExecDestroy};
+}
+
+/// Runs such a graph to its end.
+template <class Queue>
+void run_as_graph(Queue queue) {
+  const auto graph = capture(queue);
+  const auto stream = make_stream();
+  check_cuda(cudaGraphLaunch(graph.get(), stream.get()), "launch a graph");
+  check_cuda(cudaStreamSynchronize(stream.get()), "finish a graph");
 }
 
 }  // namespace headroom::test

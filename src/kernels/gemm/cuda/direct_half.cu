@@ -192,8 +192,8 @@ __device__ uint4 fetch_piece(const GemmInput& input, int member, int first, int 
   const int vectors_left = static_cast<int>(input.vectors()) - first;
   const int k_left = static_cast<int>(input.depth()) - k;
   const auto element = [&](int vector, int depth) {
-    return load_element(mine + vector * vector_step + depth * k_step,
-                        vector < vectors_left && depth < k_left);
+    return vector < vectors_left && depth < k_left ? mine[vector * vector_step + depth * k_step]
+                                                   : std::uint16_t{0};
   };
   return piece_of<is_a>([&](int vector, int depth) {
     return pair_of(element(vector, depth), element(vector, depth + 1));

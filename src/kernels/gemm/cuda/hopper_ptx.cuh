@@ -80,7 +80,7 @@ __device__ inline void prefetch_map(const CUtensorMap& map) {
 }
 
 /// Loads the box whose corner is (row, col) and counts its bytes on `barrier`, in this block or in
-/// both blocks of a pair. Give it no cache hint: even evict_normal slows loads that blocks share.
+/// those that `mask` names. Give it no cache hint: even evict_normal slows loads that blocks share.
 __device__ inline void load_box(SharedAddress target, const CUtensorMap& map, int member, int row,
                                 int col, SharedAddress barrier, int mask) {
   if (mask != 0) {

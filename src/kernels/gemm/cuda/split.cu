@@ -82,7 +82,7 @@ class Patch {
     const float* next = source.at<float>(group.member, row, col);
 #pragma unroll
     for (int i = 0; i < depth; ++i, next += rows_apart * source.stride) {
-      values[i] = i * rows_apart < rows_left ? __ldg(next) : 0;
+      values[i] = i * rows_apart < rows_left ? *next : 0;
     }
   }
 

@@ -9,6 +9,9 @@
 #include "kernels/gemm/workspace.hpp"
 
 // The kernels of one call, in the order they run: copy the inputs, multiply, add up the splits.
+//
+// Most start before the kernel ahead of them ends. Those must not use `__ldg` or other read-only
+// loads, which ptxas moves ahead of the wait for it.
 namespace headroom::kernels {
 
 /// What the kernels that multiply need beside the call.

@@ -45,7 +45,7 @@ struct Output {
   __device__ Pair bias_at(int first, int second) const {
     const int cols = c.bias == nullptr ? 0 : static_cast<int>(c.cols);
     const auto* bias = static_cast<const Bits*>(c.bias);
-    return join(first < cols ? __ldg(bias + first) : 0, second < cols ? __ldg(bias + second) : 0);
+    return join(first < cols ? bias[first] : 0, second < cols ? bias[second] : 0);
   }
 
   /// alpha sums + bias + beta old.

@@ -66,7 +66,7 @@ struct Ring {
   }
 };
 
-/// Where a block sits. A cluster is a pair of blocks, or one alone.
+/// Where a block sits. A cluster is one, two or four blocks, ranked row by row.
 struct Place {
   int worker;
   int cluster_size;
