@@ -88,7 +88,7 @@ BenchRequest request_of(Op op, const BenchFlags& flags) {
   if (flags.batch) request.batch = parse_flag("--batch", *flags.batch, parse_size);
   int rank = op == Op::gemm || op == Op::fma ? 3 : 2;
   for (const std::string& text : flags.shapes) {
-    if (op == Op::permute) rank = std::max<int>(2, std::ssize(request.order));
+    if (op == Op::permute) rank = std::max(2, static_cast<int>(request.order.size()));
     for (const std::string_view shape : split_shapes(text, rank)) {
       request.shapes.push_back(
           parse_flag("--shape", shape, op == Op::permute ? parse_tensor_shape : parse_shape));

@@ -115,7 +115,7 @@ void conclude_traced(const Evidence& row, Seconds working, Result& result) {
   traced.share = working.value > 0 ? std::optional(traced.elapsed / working) : std::nullopt;
   traced.occupancy = occupancy ? std::optional(occupancy->share) : std::nullopt;
   traced.waves = occupancy ? std::optional(occupancy->waves) : std::nullopt;
-  result.traced = std::make_shared<Traced>(std::move(traced));
+  result.traced = std::make_shared<Traced>(traced);
 }
 
 }  // namespace

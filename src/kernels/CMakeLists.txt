@@ -8,4 +8,4 @@ if(HEADROOM_CUDA)
 endif()
 headroom_optimise_always(headroom_kernels)
 headroom_compile_together(headroom_kernels planners
-  checks.cpp */plan.cpp */cpu_plan.cpp gemm/cost.cpp gemm/schedule.cpp gemm/workspace.cpp gemm/cuda/*.cpp)
+  checks.cpp ready_flag.cpp */plan.cpp */cpu_plan.cpp gemm/cost.cpp gemm/schedule.cpp gemm/workspace.cpp gemm/cuda/*.cpp)

@@ -152,7 +152,7 @@ void visit_fields(auto& json, MaybeConst<Result> auto& result) {
   json.merged("compiled", result.inspection);
   json.field("flop_rate", result.bare_flop_rate);
   json.field("bandwidth", result.bare_bandwidth);
-  if (result.inspection || result.is_rate_only() || result.verified == false) {
+  if (result.inspection || result.is_rate_only() || !result.verified.value_or(true)) {
     json.field("seconds", result.seconds);
   } else {
     json.required("seconds", result.seconds);

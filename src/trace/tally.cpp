@@ -165,7 +165,7 @@ Result Tally::result_of(const Key& key, std::uint32_t row) const {
     if (shape.local_bytes > 0) traced.local_memory = Bytes{static_cast<double>(shape.local_bytes)};
   }
   if (key.gemm) describe_gemm(*key.gemm, result, traced);
-  result.traced = std::make_shared<Traced>(std::move(traced));
+  result.traced = std::make_shared<Traced>(traced);
   return result;
 }
 

@@ -8,7 +8,7 @@
 namespace {
 
 __global__ void scale(float* data, int count) {
-  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  const auto i = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
   if (i < count) data[i] *= 0.5f;
 }
 

@@ -66,6 +66,7 @@ Run run_with_every_field(const std::string& text, double x, std::int64_t n) {
       text,
       LaunchShape{{n, 2, 3}, {4, 5, 6}, 168, Bytes{0}},
       Tiling{n, 256, 2, 3, true},
+      MathUnit::split_fp16,
       {Experiment{ExperimentKind::other_algorithm, {n}, Seconds{x}, Hertz{x}, text}},
       FlopRate{x},
       Bandwidth{x},

@@ -21,7 +21,8 @@ RC_GTEST_PROP(ReuseDistance, IsTheDistinctBytesSinceTheLastUse, ()) {
   ReuseTracker tracker;
   for (std::size_t call = 0; call < order.size(); ++call) {
     std::set<std::uint64_t> others;
-    for (std::size_t i = call; i-- > 0 && order[i] != order[call];) others.insert(order[i]);
+    for (std::size_t i = call; i > 0 && order[i - 1] != order[call]; --i)
+      others.insert(order[i - 1]);
     RC_ASSERT(tracker.since_last_use(0, layer(order[call])).between.value ==
               weight_bytes * static_cast<double>(others.size()));
     tracker.add_gemm(0, layer(order[call]));

@@ -47,7 +47,7 @@ Comparison beside_cost(const Result& row, double baseline) {
 
 std::string row_text(const Result& row) {
   const bool has_only_a_kernel = row.impl.empty() && !row.kernel.empty();
-  const std::string name = series_text(row, has_only_a_kernel ? row.kernel + " row" : "row");
+  std::string name = series_text(row, has_only_a_kernel ? row.kernel + " row" : "row");
   if (!row.problem.shape.empty()) return name + " at " + to_text(row.problem.shape);
   if (!is_sized_by_its_work(row)) return name;
   return name + " at " + (row.bytes ? to_text(*row.bytes) : to_text(*row.flops));

@@ -23,7 +23,7 @@ __device__ T load_word(const void* pointer, bool wanted) {
   if constexpr (rounds_down) address &= ~(sizeof(T) - 1);
   const int flag = wanted;
   T word;
-  if constexpr (sizeof(T) == 4) {
+  if constexpr (sizeof(T) == 4) {  // NOLINT(bugprone-branch-clone): the asm differs.
     asm volatile(HEADROOM_IF("%2") "ld.global.nc" HEADROOM_PREFETCH ".u32 %0, [%1]; }"
                  : "=r"(word)
                  : "l"(address), "r"(flag));
@@ -77,7 +77,7 @@ __device__ void store_shared(unsigned address, T word, bool wanted) {
 template <class T>
 __device__ T load_shared(unsigned address) {
   T word;
-  if constexpr (sizeof(T) == 4) {
+  if constexpr (sizeof(T) == 4) {  // NOLINT(bugprone-branch-clone): the asm differs.
     asm volatile("ld.shared.u32 %0, [%1];" : "=r"(word) : "r"(address));
   } else if constexpr (sizeof(T) == 8) {
     asm volatile("ld.shared.u64 %0, [%1];" : "=l"(word) : "r"(address));

@@ -45,7 +45,7 @@ __device__ void multiply(Sums& sums, const Fragment& a, std::uint64_t b) {
   if constexpr (sizeof(Sums) == sizeof(HalfSums)) {
     HEADROOM_PROBE("k16.f16.f16.f16", HEADROOM_NAMES_32, "{%32,%33,%34,%35}, %36", "1, 1, 1, 0",
                    HEADROOM_WORDS_32(0));
-  } else if constexpr (Type == DType::f16) {
+  } else if constexpr (Type == DType::f16) {  // NOLINT(bugprone-branch-clone): the asm differs.
     HEADROOM_PROBE_64("k16.f32.f16.f16", "1, 1, 1, 0", HEADROOM_SUMS_64);
   } else if constexpr (Type == DType::tf32) {
     HEADROOM_PROBE_64("k8.f32.tf32.tf32", "1, 1, 1", HEADROOM_SUMS_64);

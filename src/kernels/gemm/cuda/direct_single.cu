@@ -68,8 +68,8 @@ template <int side>
 __device__ void copy_step(const float* stage, const GemmInput& input, bool is_aligned, int member,
                           int first, int k) {
   const auto copy = [&]<class Layout>(Layout) {
-    is_aligned ? Layout::template copy<4>(stage, input, member, first, k)
-               : Layout::template copy<1>(stage, input, member, first, k);
+    if (is_aligned) return Layout::template copy<4>(stage, input, member, first, k);
+    Layout::template copy<1>(stage, input, member, first, k);
   };
   input.k_major ? copy(Stage<side, true>{}) : copy(Stage<side, false>{});
 }

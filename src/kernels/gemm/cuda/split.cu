@@ -115,7 +115,9 @@ class Patch {
 using Line = std::uint32_t[line_bytes / 4];
 
 __device__ void split_to_f16(const float* values, float scale, Line& line) {
-  const auto bits = [](__half2 pair) { return reinterpret_cast<const std::uint32_t&>(pair); };
+  const auto bits = [](const __half2& pair) {
+    return reinterpret_cast<const std::uint32_t&>(pair);
+  };
 #pragma unroll
   for (int i = 0; i < 16; ++i) {
     const float2 x{values[2 * i] * scale, values[2 * i + 1] * scale};
@@ -176,21 +178,30 @@ struct WarpPlace {
   }
 };
 
+/// Shared memory cannot hold a type whose members have initial values.
+struct SharedMagnitudes {
+  uint2 bits;
+
+  __device__ void put(Magnitudes range) { bits = {range.least_less_one, range.most}; }
+  __device__ Magnitudes get() const { return {bits.x, bits.y}; }
+};
+
 using Buffers = float[split_warps][32 * 33];
 
 /// Over the warps that share the lane's vector.
-__device__ Magnitudes combine(Magnitudes range, Magnitudes (&table)[split_warps][32], int warp) {
-  table[warp][ptx::lane()] = range;
+__device__ Magnitudes combine(Magnitudes range, SharedMagnitudes (&table)[split_warps][32],
+                              int warp) {
+  table[warp][ptx::lane()].put(range);
   __syncthreads();
 #pragma unroll
-  for (int i = 1; i < warps_along_k; ++i) range.add(table[warp ^ i][ptx::lane()]);
+  for (int i = 1; i < warps_along_k; ++i) range.add(table[warp ^ i][ptx::lane()].get());
   return range;
 }
 
 __global__ void __launch_bounds__(split_threads, 3)
     gemm_split(const __grid_constant__ SplitArguments args) {
   __shared__ __align__(16) Buffers buffers;
-  __shared__ Magnitudes tables[2][split_warps][32];
+  __shared__ SharedMagnitudes tables[2][split_warps][32];
   const int warp = ptx::warp();
   const WarpPlace place(args, blockIdx.x, warp);
   let_next_kernel_start();
@@ -223,7 +234,7 @@ constexpr int gatherers = 8;  // Of each vector's chunks.
 /// One block for each group.
 __global__ void __launch_bounds__(gatherers* split_block_vectors)
     gemm_gather_ranges(const __grid_constant__ SplitArguments args) {
-  __shared__ Magnitudes table[gatherers][split_block_vectors];
+  __shared__ SharedMagnitudes table[gatherers][split_block_vectors];
   const Group group(args, blockIdx.x);
   const int vector = group.first + static_cast<int>(threadIdx.x);
   const int chunks = args.chunks.value();
@@ -236,11 +247,11 @@ __global__ void __launch_bounds__(gatherers* split_block_vectors)
   for (int chunk = static_cast<int>(threadIdx.y); chunk < chunks; chunk += gatherers) {
     range.add(group.range(vector, chunk, chunks));
   }
-  table[threadIdx.y][threadIdx.x] = range;
+  table[threadIdx.y][threadIdx.x].put(range);
   __syncthreads();
   if (threadIdx.y != 0) return;
 #pragma unroll
-  for (int i = 1; i < gatherers; ++i) range.add(table[i][threadIdx.x]);
+  for (int i = 1; i < gatherers; ++i) range.add(table[i][threadIdx.x].get());
   group.input.largest[group.entry(vector)] = range.most;
 
   const auto lower = [](int& all, int mine) {
