@@ -17,9 +17,19 @@ SAMPLES = 9
 def gpu_rivals(row, compiles):
     import torch
 
-    types = {"u8": torch.uint8, "f16": torch.half, "bf16": torch.bfloat16, "f32": torch.float, "f64": torch.double}
-    x = torch.randint(0, 200, row["shape"], dtype=torch.uint8, device="cuda").to(types[row["dtype"]])
-    other_data = torch.ones(3 * torch.cuda.get_device_properties(0).L2_cache_size // 4, device="cuda")
+    types = {
+        "u8": torch.uint8,
+        "f16": torch.half,
+        "bf16": torch.bfloat16,
+        "f32": torch.float,
+        "f64": torch.double,
+    }
+    x = torch.randint(0, 200, row["shape"], dtype=torch.uint8, device="cuda").to(
+        types[row["dtype"]]
+    )
+    other_data = torch.ones(
+        3 * torch.cuda.get_device_properties(0).L2_cache_size // 4, device="cuda"
+    )
 
     def eager(tensor):
         return tensor.permute(row["order"]).contiguous()
@@ -72,7 +82,9 @@ def main():
             speedups.setdefault(label, []).append((seconds / row["seconds"], name))
     for label, values in speedups.items():
         mean = statistics.geometric_mean(speedup for speedup, _ in values)
-        print(f"{label:<52} {len(values)} problems, mean {mean:.2f}, worst {min(values)[0]:.2f} at {min(values)[1]}")
+        print(
+            f"{label:<52} {len(values)} problems, mean {mean:.2f}, worst {min(values)[0]:.2f} at {min(values)[1]}"
+        )
 
 
 if __name__ == "__main__":
