@@ -10,7 +10,6 @@
 #include "backends/callers_gpu.hpp"
 #include "headroom/diagnose.hpp"
 #include "model/format.hpp"
-#include "model/statistics.hpp"
 #include "model/text.hpp"
 #include "workflows/api/framework.hpp"
 #include "workflows/api/workload.hpp"
@@ -57,11 +56,11 @@ Race::Candidate bind_to_stream(const Candidate& candidate, const Work& work, CUs
   return bound;
 }
 
-/// What a cold sample reads with nothing in it.
-Seconds timers_own_time(Device& device) {
-  std::vector<Seconds> readings(9);
-  for (Seconds& reading : readings) reading = device.time([] {}, {.is_cold = true}).seconds;
-  return median(readings);
+/// A cold row's time beyond an empty launch's, which is close to what a profiler gives its kernels.
+void add_gpu_time(Result& row, const DeviceRecord& device) {
+  const auto launch = device.ceilings.delay.find(Delay::launch);
+  if (row.timing != Timing::cold || row.host_bound || launch == device.ceilings.delay.end()) return;
+  if (launch->second < row.seconds) row.gpu_seconds = row.seconds - launch->second;
 }
 
 /// Whether the timer reads no more with the launch than it does without.
@@ -189,11 +188,6 @@ Run race_callers(const std::vector<Candidate>& candidates, std::span<const Task>
     job.candidates.push_back(bind_to_stream(candidates[i], tasks[i].work.value_or(Work{}), stream));
     rehearse(job.candidates.back(), *device, framework != nullptr);
   }
-  // Users of a framework hold its rows beside a profiler's, which has no such part.
-  std::optional<Seconds> timers_part;
-  if (framework != nullptr && stream != nullptr && options.timing == Timing::cold) {
-    timers_part = timers_own_time(*device);
-  }
   Run run = run_session("measure", std::move(device), CeilingsFrom::cache, framework,
                         [&](Session& session) { session.sweep({&job, 1}, usual_experiment_time); });
 
@@ -202,9 +196,7 @@ Run race_callers(const std::vector<Candidate>& candidates, std::span<const Task>
     row.error.reset();  // A caller's check says only yes or no.
     row.findings.clear();
     row.problem = tasks[i].problem;
-    if (timers_part && !row.host_bound && *timers_part < row.seconds) {
-      row.gpu_seconds = row.seconds - *timers_part;
-    }
+    if (framework != nullptr && stream != nullptr) add_gpu_time(row, run.devices.front());
     if (tasks[i].work) row.written = tasks[i].work->written;
     if (!tasks[i].work || !tasks[i].has_flops) row.flops.reset();
     if (!tasks[i].work || !tasks[i].has_bytes) row.bytes = row.written = std::nullopt;
