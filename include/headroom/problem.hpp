@@ -49,9 +49,23 @@ constexpr int size_of(DType type) { return (bits_of(type) + 7) / 8; }
 constexpr bool is_complex(DType type) { return type >= DType::complex_i8; }
 
 /// `custom` is work known only by its operations and bytes.
-enum class Op { custom, gemv, transpose, gemm, fma, copy, permute };
+enum class Op {
+  custom,
+  gemv,
+  transpose,
+  gemm,
+  fma,
+  copy,
+  permute,
+  attention,
+  causal_attention,
+  conv,
+  softmax,
+  norm
+};
 constexpr auto spellings(Op) {
-  return std::array{"custom", "gemv", "transpose", "gemm", "fma", "copy", "permute"};
+  return std::array{"custom",  "gemv",      "transpose",        "gemm", "fma",     "copy",
+                    "permute", "attention", "causal-attention", "conv", "softmax", "norm"};
 }
 
 /// One letter for each row-major matrix operand: `n` as stored, `t` transposed.
@@ -66,6 +80,8 @@ constexpr auto spellings(Fill) { return std::array{"random", "zeros", "wide"}; }
 /// gemv, transpose, copy: the stored matrix's rows and columns. gemm: m, n, k.
 /// fma: threads, independent chains a thread, FMAs a chain for each element loaded.
 /// permute: the input's axes, the slowest first.
+/// attention: heads, queries, keys, head size. softmax, norm: rows and columns.
+/// conv: input channels, output height and width, output channels, filter height and width.
 using Shape = std::vector<std::int64_t>;
 
 inline constexpr std::size_t max_axes = 8;

@@ -19,7 +19,7 @@ namespace {
 struct ExplainFlags {
   Argument file, time, rate;
   Argument op, shape, dtype, accumulate, layout, timing, flops, bytes;
-  Argument weight_dtype, output_dtype, batch, order, strides;
+  Argument weight_dtype, output_dtype, batch, order, strides, parameters;
   Argument columns, time_unit, rate_unit, decimal;
   GpuFlags gpu;
   Outputs outputs;
@@ -62,13 +62,16 @@ ImportHints hints_of(const ExplainFlags& flags) {
     hints.dtype = types->dtype;
     if (!hints.weight_dtype) hints.weight_dtype = types->weights;
   }
+  hints.parameters = parse_if_given("--parameters", flags.parameters, parse_parameters);
   if (flags.strides) hints.strides = parse_flag("--strides", *flags.strides, parse_strides);
+  if (hints.op == Op::gemm && hints.shape.size() == 4 && !hints.batch) {
+    hints.batch = hints.shape.front();
+    hints.shape.erase(hints.shape.begin());
+  }
   if (hints.op == Op::gemm && hints.shape.size() > 1) require_rank(Op::gemm, hints.shape);
   if (flags.order && hints.op != Op::permute) throw InputError("--order needs --op permute");
   if (hints.op == Op::permute && flags.shape) {
     require_well_formed({.op = Op::permute, .shape = hints.shape, .order = hints.order});
-  } else if (flags.shape) {
-    parse_flag("--shape", *flags.shape, parse_shape);
   }
   if (flags.columns) {
     for (const std::string_view name : split(*flags.columns, ',')) hints.columns.emplace_back(name);
@@ -84,12 +87,12 @@ Run explain_from_flags(const ExplainFlags& flags, const ImportHints& hints,
   }
   if (flags.shape && !flags.op)
     throw InputError("--shape needs --op gemm, gemv, transpose, permute or copy");
-  if (flags.batch && !flags.shape) {
+  if (flags.batch && !flags.shape && !flags.parameters) {
     throw InputError("--batch needs --op and --shape; --flops and --bytes count the whole batch");
   }
   // Parsed here too, so that a complaint names its flag.
   parse_if_given("--time", flags.time, parse_seconds);
-  parse_if_given("--rate", flags.rate, parse_rate);
+  if (!token_rate_in(flags.rate.value_or(""))) parse_if_given("--rate", flags.rate, parse_rate);
   return explain_figure(flags.time, flags.rate, hints, gpu);
 }
 
@@ -109,11 +112,12 @@ Run explain_input(const ExplainFlags& flags, const ImportHints& hints, const Gpu
 
 void add_work_options(Command command, ExplainFlags& flags) {
   command.add_option("--time", "TIME", flags.time, "The figure as a time: 5.7ms, 7851us");
-  command.add_option("--rate", "RATE", flags.rate, "The figure as a rate: 480TFLOPS, 31GB/s");
-  command.add_option("--op", "NAME", flags.op,
-                     "gemm, gemv, transpose, permute, copy, fma or custom");
-  command.add_option("--shape", "SIZES", flags.shape,
-                     "MxNxK for a gemm, up to 8 sizes for a permute, else ROWSxCOLS");
+  command.add_option("--rate", "RATE", flags.rate,
+                     "The figure as a rate: 480TFLOPS, 31GB/s, 61t/s");
+  command.add_option("--op", "NAME", flags.op, list_names<Op>());
+  command.add_option(
+      "--shape", "SIZES", flags.shape,
+      "MxNxK for a gemm; HEADSxQxKxD for attention; CxHxWxKxRxS for a conv; or ROWSxCOLS");
   command.add_option("--order", "AXES", flags.order, "A permute's output axes: 0,2,1,3");
   command.add_option("--batch", "COUNT", flags.batch, "How many such problems one call does");
   command.add_option("--strides", "SIZES", flags.strides,
@@ -127,6 +131,8 @@ void add_work_options(Command command, ExplainFlags& flags) {
                      "f16 or f32 (default: f32, unless only f16 explains the rate)");
   command.add_option("--layout", "NAME", flags.layout, "n or t for a gemv; nn, nt, tn or tt");
   command.add_option("--timing", "NAME", flags.timing, "cold, hot or sustained, if it is known");
+  command.add_option("--parameters", "COUNT", flags.parameters,
+                     "Of a model, for a rate in tokens: 6.74B");
   command.add_option("--flops", "COUNT", flags.flops, "Operations done, with an FMA as two");
   command.add_option("--bytes", "SIZE", flags.bytes, "Bytes read and written: 92160, 16MiB");
 }
@@ -150,7 +156,7 @@ void add_explain_command(Command program) {
        "ncu --csv --set full ./app | headroom explain"});
   const auto flags = std::make_shared<ExplainFlags>();
   command.add_option("file", "FILE", flags->file,
-                     "A run, a table, or MAGMA, nvbench, Google Benchmark, ncu or CUTLASS output");
+                     "A run, a table, a log, or the output of a benchmark or a profiler");
   add_work_options(command, *flags);
   add_gpu_options(command, flags->gpu);
   add_table_options(command, *flags);

@@ -14,8 +14,9 @@ int parse_count(std::string_view text) {
 
 std::string parse_segment(std::string_view text) {
   std::string segment = lowercase(trimmed(text));
-  if (segment == "geforce" || segment == "pro" || segment == "gtx16") return segment;
-  throw InputError(in_quotes(text) + " is not one of geforce, pro, gtx16");
+  if (segment == "geforce" || segment == "pro" || segment == "gtx16" || segment == "cut-down")
+    return segment;
+  throw InputError(in_quotes(text) + " is not one of geforce, pro, gtx16, cut-down");
 }
 
 }  // namespace
@@ -31,7 +32,7 @@ void add_gpu_choice_options(Command command, GpuFlags& flags) {
 void add_gpu_options(Command command, GpuFlags& flags) {
   add_gpu_choice_options(command, flags);
   command.add_option("--segment", "NAME", flags.segment,
-                     "geforce, pro or gtx16, where cards of one capability differ");
+                     "geforce, pro, gtx16 or cut-down, where cards of one capability differ");
   command.add_option("--bandwidth", "RATE", flags.bandwidth, "DRAM peak, such as 60GB/s");
   command.add_option("--bus-bits", "N", flags.bus_bits, "Memory bus width");
   command.add_option("--memory-mhz", "MHZ", flags.memory_clock,

@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "diagnose/gap.hpp"
+#include "diagnose/limit.hpp"
 #include "diagnose/program.hpp"
 #include "diagnose/rule.hpp"
 #include "diagnose/sweep/cliff.hpp"
@@ -18,6 +19,7 @@ std::optional<Bound> bound_of(const Evidence& row) {
   if (!row.is_judged()) return std::nullopt;
   const auto& findings = row.result.findings;
   if (!findings.empty() && rule_of(findings.front().id).means_waiting) return Bound::latency;
+  if (lacks_bytes(row)) return std::nullopt;
   if (row.limit) return row.limit->roof;
   if (row.utilization->is_waiting) return Bound::latency;
   return row.counter(Counter::compute_share) > row.memory_share() ? Bound::compute : Bound::memory;

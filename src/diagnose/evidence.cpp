@@ -97,6 +97,17 @@ Utilization profiled_utilization(const Evidence& row) {
           .spread_work = average};
 }
 
+/// A thin GEMM's time follows its bytes, so they count as the products that would take as long.
+void count_bytes_as_volume(Evidence& row) {
+  if (row.result.problem.op != Op::gemm || !row.bound_by(Bound::memory) || !row.unit ||
+      !(row.work.flops.value > 0))
+    return;
+  const auto math = math_roof(row.device, *row.unit, std::nullopt);
+  const auto dram = dram_roof(row.device, row.work);
+  if (math && dram)
+    row.volume *= std::max(1.0, row.work.bytes() / dram->rate / (row.work.flops / math->rate));
+}
+
 void add_kernel_evidence(Evidence& row) {
   if (!row.result.launch && row.result.counters.empty()) return;
   if (const auto grid = Grid::of(row.result, row.device)) row.grid = std::make_shared<Grid>(*grid);
@@ -171,6 +182,7 @@ std::vector<Evidence> evidence_of(const Run& run, std::span<const Sweep> sweeps)
   if (!run.trace) link_rows(rows, sweeps);
   for (Evidence& row : rows) {
     row.limit = limit_of(row);
+    count_bytes_as_volume(row);
     row.tiled = tiled_work(row);
     add_kernel_evidence(row);
   }

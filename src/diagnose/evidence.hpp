@@ -80,6 +80,9 @@ struct Evidence {
   const Evidence* ours = nullptr;       ///< Headroom's kernel, if another raced it.
   const Evidence* aligned_neighbour = nullptr;  ///< Of an unaligned row: the fairest to compare.
   const Evidence* warm_successor = nullptr;     ///< Of a sweep's first row: larger, yet quicker.
+  /// Of rows that take one time while their work grows: the first and the last of them.
+  const Evidence* flat_from = nullptr;
+  const Evidence* flat_to = nullptr;
   /// The factor by which `aligned_neighbour` may be faster, in a sweep as rough as this, by chance.
   double neighbour_doubt = 1;
 

@@ -4,7 +4,10 @@
 
 #include "diagnose/trusted.hpp"
 #include "headroom/inspection.hpp"
+#include "model/catalogue.hpp"
+#include "model/kernel_names.hpp"
 #include "model/peaks.hpp"
+#include "model/text.hpp"
 
 namespace headroom::diagnosis {
 namespace {
@@ -99,7 +102,14 @@ std::optional<Limit> limit_of(const Evidence& row) {
     limit->launch = launch_delay(row.device).value_or(Seconds{});
     limit->time += limit->launch;
   }
-  if (limit && limit->time < near_limit * row.time && lacks_work(row.result))
+  const Result& result = row.result;
+  const bool misses_tensor_work = result.origin == Origin::imported &&
+                                  result.problem.op == Op::custom && !result.flops &&
+                                  may_use_tensor_cores(result.kernel);
+  if (limit && limit->roof == Bound::compute && limit->source == RoofSource::peak &&
+      cut_down_peak(row))
+    limit->is_uncertain = true;
+  if (limit && limit->time < near_limit * row.time && (lacks_work(result) || misses_tensor_work))
     limit->is_uncertain = true;
   return limit;
 }
@@ -122,6 +132,10 @@ std::optional<FlopRate> highest_rate(const Evidence& row, MathUnit unit) {
     return std::max(at_boost, at_clock(peak->second, row.result.clock)) * row.noise();
   }
   const bool is_consumer = spec.segment == "geforce" || spec.segment == "gtx16";
+  // A laptop's clock follows its power limit, and the catalogue may have only the lowest.
+  constexpr double laptop_boost = 1.8;
+  if (spec.clock < Hertz{1.6e9} && contains(row.device.name, "Laptop"))
+    return at_boost * laptop_boost;
   return at_boost * (is_consumer ? consumer_boost : other_boost);
 }
 
@@ -130,6 +144,46 @@ bool only_explained_by(const Evidence& row, MathUnit faster) {
   const auto own = highest_rate(row, *row.unit);
   const FlopRate rate = row.work.flops / row.time;
   return own && rate > *own && rate <= highest_rate(row, faster);
+}
+
+bool is_probably_tf32(const Evidence& row) {
+  // From 8.6 on, FMAs share their issue slots with every load, and SGEMM stays under 80%.
+  const Problem& problem = row.result.problem;
+  const auto& peaks = row.device.peaks.math;
+  return row.result.origin == Origin::imported && problem.op == Op::gemm &&
+         problem.dtype == DType::f32 && row.unit == MathUnit::fp32 &&
+         row.device.spec.capability >= Capability{8, 6} && peaks.contains(MathUnit::tensor_tf32) &&
+         row.work.flops / row.time > 0.9 * peaks.at(MathUnit::fp32).rate &&
+         row.work.flops / row.time <= highest_rate(row, MathUnit::tensor_tf32);
+}
+
+std::optional<FlopRate> cut_down_peak(const Evidence& row) {
+  const Spec& spec = row.device.spec;
+  if (!row.unit || !is_tensor(*row.unit) || !spec.capability || !spec.processors || !spec.clock ||
+      !row.device.name.empty() || !spec.segment.empty())
+    return std::nullopt;
+  bool is_listed = false;
+  bool may_be_cut = false;
+  for (const Card& card : catalogue()) {
+    if (card.spec.capability != spec.capability || card.spec.processors != spec.processors)
+      continue;
+    is_listed = true;
+    may_be_cut = may_be_cut || card.spec.segment == cut_down;
+  }
+  if (is_listed && !may_be_cut) return std::nullopt;
+  Spec cut = spec;
+  cut.segment = cut_down;
+  const auto peaks = peaks_of(cut).math;
+  if (!peaks.contains(*row.unit) || !row.device.peaks.math.contains(*row.unit)) return std::nullopt;
+  const FlopRate peak = peaks.at(*row.unit).rate;
+  const bool fits = peak < row.device.peaks.math.at(*row.unit).rate &&
+                    row.work.flops / row.time <= peak * other_boost;
+  return fits ? std::optional(peak) : std::nullopt;
+}
+
+bool lacks_bytes(const Evidence& row) {
+  return row.result.origin == Origin::imported && row.bound_by(Bound::compute) &&
+         !(row.work.bytes().value > 0) && row.fraction() < near_limit;
 }
 
 std::optional<Seconds> launch_delay(const DeviceRecord& device) {

@@ -20,6 +20,15 @@ std::optional<FlopRate> highest_rate(const Evidence& row, MathUnit unit);
 /// The row is too fast for its own unit, and not for `faster`.
 bool only_explained_by(const Evidence& row, MathUnit faster);
 
+/// An imported f32 GEMM that is nearer the FP32 peak than any gets without TF32.
+bool is_probably_tf32(const Evidence& row);
+
+/// The row's peak on a cut-down part, if nothing tells the device from one and that could do it.
+std::optional<FlopRate> cut_down_peak(const Evidence& row);
+
+/// A pasted rate of operations whose bytes are unknown, so that memory may be what binds.
+bool lacks_bytes(const Evidence& row);
+
 /// The size of the last cache or, where that is unknown, the most that it can be.
 Bytes largest_likely_cache(const DeviceRecord& device);
 

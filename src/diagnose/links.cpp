@@ -8,6 +8,7 @@
 #include "diagnose/evidence.hpp"
 #include "diagnose/limit.hpp"
 #include "diagnose/sweep/dips.hpp"
+#include "model/text.hpp"
 #include "model/work.hpp"
 
 namespace headroom::diagnosis {
@@ -129,7 +130,48 @@ void link_warm_successor(std::span<Evidence> rows, const Sweep& sweep) {
   Evidence& first = rows[sweep.rows[0]];
   const Evidence& next = rows[sweep.rows[1]];
   if (first.result.origin != Origin::imported || unaligned_sizes(first) != 0) return;
-  if (next.volume >= 2 * first.volume && first.time > 1.5 * next.time) first.warm_successor = &next;
+  // Between near sizes, only a far longer time rules out a cliff.
+  const bool is_far =
+      next.volume >= 2 * first.volume && next.work.bytes() >= 1.5 * first.work.bytes();
+  const double least_lag = is_far ? 1.5 : 10;
+  if (first.time > least_lag * next.time) first.warm_successor = &next;
+}
+
+/// A GEMM that grows along only some sizes may stay flat by filling idle SMs, so it is left out.
+void link_flat_rows(std::span<Evidence> rows, const Sweep& sweep) {
+  constexpr double flat = 1.3;
+  constexpr double least_growth = 16;
+  const Result& first = rows[sweep.rows[0]].result;
+  if (first.origin != Origin::imported || (first.problem.op == Op::gemm && sweep.varying != 0b111))
+    return;
+  const auto members = std::span(sweep.rows).subspan(rows[sweep.rows[0]].warm_successor ? 1 : 0);
+  const Evidence& start = rows[members[0]];
+  const auto is_level = [&](std::size_t i) {
+    return rows[i].time < flat * start.time && start.time < flat * rows[i].time;
+  };
+  const std::span level(members.begin(), std::ranges::find_if_not(members, is_level));
+  if (level.size() < 3 || rows[level.back()].volume < least_growth * start.volume) return;
+  for (const std::size_t i : level) {
+    rows[i].flat_from = &start;
+    rows[i].flat_to = &rows[level.back()];
+  }
+}
+
+/// Among rates of unknown work, such as STREAM's, a row named "copy" is the limit of the others.
+void link_named_copy(std::span<Evidence> rows) {
+  const auto is_rate = [](const Evidence& row) {
+    return row.result.bare_bandwidth && row.result.problem.op == Op::custom;
+  };
+  const Evidence* copy = nullptr;
+  for (Evidence& row : rows) {
+    if (!is_rate(row)) continue;
+    if (lowercase(row.result.impl) == impl::copy) {
+      copy = &row;
+    } else if (copy != nullptr && copy->result.device == row.result.device &&
+               copy->result.set == row.result.set) {
+      row.yardstick = copy;
+    }
+  }
 }
 
 }  // namespace
@@ -137,10 +179,12 @@ void link_warm_successor(std::span<Evidence> rows, const Sweep& sweep) {
 void link_rows(std::span<Evidence> rows, std::span<const Sweep> sweeps) {
   infer_accumulators(rows);
   link_races(rows);
+  link_named_copy(rows);
   for (const Sweep& sweep : sweeps) {
     if (!sweep.variable.empty()) continue;
     link_aligned_neighbours(rows, sweep);
     link_warm_successor(rows, sweep);
+    link_flat_rows(rows, sweep);
   }
 }
 

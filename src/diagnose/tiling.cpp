@@ -18,6 +18,18 @@ constexpr std::array fitted_tiles{TileSize{256, 128}, TileSize{128, 256}, TileSi
                                   TileSize{64, 128},  TileSize{64, 64}};
 
 /// The measurement outranks the model. A ceiling can lie a few percent under what is possible.
+bool is_bound_by_padding(const Evidence& row) {
+  const auto& tiling = row.result.tiling;
+  if (row.result.origin != Origin::imported || row.result.problem.op != Op::gemm || !tiling ||
+      tiling->rows < 1 || tiling->cols < 1 || !row.limit || !row.unit ||
+      !(row.device.spec.processors > 0))
+    return false;
+  const auto roof = math_roof(row.device, *row.unit, row.result.clock);
+  return roof &&
+         row.work.flops / roof->rate / waves_at(row, {tiling->rows, tiling->cols}, 1).tile_share >
+             row.limit->time;
+}
+
 bool allows(const TiledWork& work, const Evidence& row) {
   return row.fraction() <= work.waves.share() * row.noise() * 1.03;
 }
@@ -93,8 +105,9 @@ Waves waves_at(const Evidence& row, TileSize tile, int k_splits) {
 }
 
 std::optional<TiledWork> tiled_work(const Evidence& row) {
-  if (!is_tiled_gemm(row)) return std::nullopt;
   const Result& result = row.result;
+  // The padding of a thin GEMM's tiles can take longer than its bytes do.
+  if (!is_tiled_gemm(row) && !is_bound_by_padding(row)) return std::nullopt;
   std::optional<TiledWork> work;
   if (const auto& tiling = result.tiling; tiling && tiling->rows > 0 && tiling->cols > 0) {
     const TileSize tile{tiling->rows, tiling->cols};

@@ -36,8 +36,8 @@ Words runs_of(std::string_view name) {
 }
 
 Words words_of_name(std::string_view name) {
-  static const Words brands{"nvidia",  "geforce",    "tesla",    "gpu",
-                            "edition", "generation", "founders", "fe"};
+  static const Words brands{"nvidia",     "geforce",  "tesla", "gpu", "edition",
+                            "generation", "founders", "fe",    "amd", "instinct"};
   Words words;
   int numbers = 0;
   for (const std::string& run : runs_of(name)) {
@@ -63,7 +63,8 @@ Words words_of_name(std::string_view name) {
 bool can_be_left_out(const std::string& word) {
   static const Words optional{"rtx", "gtx", "gt",  "quadro", "jetson",    "sxm",        "pcie",
                               "nvl", "hgx", "ada", "pro",    "blackwell", "workstation"};
-  return has(optional, word) || word.ends_with("gb") || word.starts_with("hbm");
+  return has(optional, word) || (word.size() > 2 && word.ends_with("gb")) ||
+         word.starts_with("hbm");
 }
 
 /// One of a card's names.
@@ -71,6 +72,7 @@ struct Spelling {
   const Card* card = nullptr;
   Words words{};
   std::string memory{};  ///< "24gb", which anyone may add.
+  bool wins = false;
 };
 
 std::vector<Spelling> all_spellings() {
@@ -80,7 +82,7 @@ std::vector<Spelling> all_spellings() {
         card.spec.memory ? fmt::format("{:g}gb", *card.spec.memory / gibibyte) : "";
     all.push_back({&card, words_of_name(card.name), memory});
     for (const std::string& alias : card.aliases)
-      all.push_back({&card, words_of_name(alias), memory});
+      all.push_back({&card, words_of_name(alias), memory, alias.starts_with('=')});
   }
   return all;
 }
@@ -101,6 +103,7 @@ std::vector<const Card*> cards_fitting(std::string_view name) {
   const Words asked = words_of_name(name);
   std::vector<const Card*> cards;
   for (const Spelling& spelling : known) {
+    if (spelling.wins && spelling.words == asked) return {spelling.card};
     const bool is_listed = !cards.empty() && cards.back() == spelling.card;
     if (!is_listed && fits(asked, spelling)) cards.push_back(spelling.card);
   }
@@ -147,11 +150,12 @@ Words words_of_prose(std::string_view text) {
 
 /// "T4" and "RTX" can, but "a" in "a 100 ms delay" cannot, and "4080" may be a size.
 bool can_start_name(const std::string& word) {
-  static const Words series{"nvidia", "geforce", "rtx",   "gtx",   "gt",
-                            "tesla",  "quadro",  "titan", "tegra", "jetson"};
+  static const Words series{"nvidia", "geforce", "rtx",   "gtx",    "gt", "tesla",
+                            "quadro", "titan",   "tegra", "jetson", "amd"};
   const Words runs = runs_of(word);
   return !runs.empty() &&
-         (has(series, runs[0]) || (runs.size() > 1 && is_letter(word[0]) && is_digit(word[1])));
+         (has(series, runs[0]) || (runs.size() > 1 && has({"gh", "gb", "mi"}, runs[0])) ||
+          (runs.size() > 1 && is_letter(word[0]) && is_digit(word[1])));
 }
 
 /// How many of the words, from the first, make the longest name of a card.

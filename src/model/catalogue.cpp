@@ -53,22 +53,30 @@ Architecture to_architecture(const Row& row) {
 }
 
 Card to_card(const Row& row) {
-  Card card{.name = std::string(row.at("name")),
-            .spec = {.capability = parse_capability(row.at("cc")),
-                     .processors = cell<int>(row, "sms"),
-                     .clock = cell<Hertz>(row, "clock_mhz", 1e6),
-                     .base_clock = cell<Hertz>(row, "base_clock_mhz", 1e6),
-                     .tensor_clock = cell<Hertz>(row, "tensor_clock_mhz", 1e6),
-                     .bus_bits = cell<int>(row, "bus_bits"),
-                     .pin_bits_per_second = cell<double>(row, "pin_gbps", 1e9),
-                     .memory = cell<Bytes>(row, "memory_gib", gibibyte.value),
-                     .l2 = cell<Bytes>(row, "l2_kib", kibibyte.value),
-                     .power_limit = cell<Watts>(row, "watts"),
-                     .segment = std::string(row.at("segment"))},
-            .published_dram = cell<Bandwidth>(row, "dram_gbs", 1e9),
-            .note = std::string(row.at("note"))};
+  Card card{
+      .name = std::string(row.at("name")),
+      .spec = {.capability = row.at("cc").empty() ? std::nullopt
+                                                  : std::optional(parse_capability(row.at("cc"))),
+               .processors = cell<int>(row, "sms"),
+               .clock = cell<Hertz>(row, "clock_mhz", 1e6),
+               .base_clock = cell<Hertz>(row, "base_clock_mhz", 1e6),
+               .tensor_clock = cell<Hertz>(row, "tensor_clock_mhz", 1e6),
+               .bus_bits = cell<int>(row, "bus_bits"),
+               .pin_bits_per_second = cell<double>(row, "pin_gbps", 1e9),
+               .memory = cell<Bytes>(row, "memory_gib", gibibyte.value),
+               .l2 = cell<Bytes>(row, "l2_kib", kibibyte.value),
+               .power_limit = cell<Watts>(row, "watts"),
+               .segment = std::string(row.at("segment"))},
+      .published_dram = cell<Bandwidth>(row, "dram_gbs", 1e9),
+      .note = std::string(row.at("note"))};
   for (const std::string_view alias : split(row.at("aliases"), '|')) {
     if (!alias.empty()) card.aliases.emplace_back(alias);
+  }
+  for (const std::string_view peak : split(row.at("tflops"), '|')) {
+    if (const auto halves = split(peak, '='); halves.size() == 2) {
+      card.published_math[from_name<MathUnit>(halves[0]).value()] = {
+          FlopRate{number_in(halves[1]).value() * 1e12}, card.spec.clock};
+    }
   }
   return card;
 }

@@ -19,6 +19,9 @@ struct OccupancyLimits {
   Bytes shared_memory{};
 };
 
+/// The segment of parts whose tensor cores run slower than those of their capability.
+inline constexpr std::string_view cut_down = "cut-down";
+
 struct Architecture {
   Capability capability{};
   std::string segment{};  ///< Empty where every card of the capability has these rates.
@@ -30,10 +33,11 @@ struct Architecture {
 
 struct Card {
   std::string name{};
-  std::vector<std::string> aliases{};
+  std::vector<std::string> aliases{};  ///< One that starts with "=" wins where several cards fit.
   Spec spec{};
   std::optional<Bandwidth> published_dram{};  ///< Only where the bus has no source.
   std::string note{};
+  std::map<MathUnit, ClockedRate> published_math{};  ///< Only of cards with no capability: AMD's.
 };
 
 const std::vector<Architecture>& architectures();

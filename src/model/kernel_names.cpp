@@ -86,6 +86,14 @@ std::string readable_kernel_name(const char* symbol) {
   return name;
 }
 
+bool may_use_tensor_cores(std::string_view kernel) {
+  const std::string name = lowercase(kernel);
+  const auto is_in_name = [&](std::string_view part) { return contains(name, part); };
+  return !contains(name, "simt") && !contains(name, "ffma") &&
+         std::ranges::any_of(words_of("mma tensorop nvjet 884 1688 16816 fmha flash_ hgemm"),
+                             is_in_name);
+}
+
 std::string short_kernel_name(std::string_view readable) {
   std::string name = without_namespaces(readable);
   const std::size_t open = name.find('<');

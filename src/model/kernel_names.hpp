@@ -12,4 +12,7 @@ std::string readable_kernel_name(const char* symbol);
 /// says most: "vectorized_elementwise_kernel<GeluCUDAKernelImpl>".
 std::string short_kernel_name(std::string_view readable);
 
+/// Whether it is named like a library's GEMM, convolution or attention.
+bool may_use_tensor_cores(std::string_view kernel);
+
 }  // namespace headroom

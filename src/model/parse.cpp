@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <string>
@@ -152,6 +153,15 @@ AnyRate parse_rate(std::string_view text) {
   const bool lacks_seconds = unit && unit->dimension == Dimension::flops;
   return FlopRate{parse_quantity(text, lacks_seconds ? Dimension::flops : Dimension::flop_rate,
                                  "a rate", "380GFLOPS, 65TFLOP/s or 60GB/s")};
+}
+
+double parse_parameters(std::string_view text) {
+  const auto [digits, suffix] = split_quantity(text);
+  const auto number = number_in(digits);
+  const std::size_t power = suffix.empty() ? 0 : std::string_view(" kmbt").find(lowercase(suffix));
+  if (!number || suffix.size() > 1 || power > 4)
+    refuse(text, "is not a count of parameters", "6.74B");
+  return in_range(*number * std::pow(1000.0, power), text, "6.74B");
 }
 
 Hertz parse_clock(std::string_view text) {

@@ -41,6 +41,9 @@ using AnyRate = std::variant<FlopRate, Bandwidth>;
 /// A rate of operations or of bytes, as its unit says.
 AnyRate parse_rate(std::string_view text);
 
+/// A model's parameters: "6.74B", "125 M" or "7e9".
+double parse_parameters(std::string_view text);
+
 /// "852", "1695 MHz" or "1.7GHz". A bare number is in MHz.
 Hertz parse_clock(std::string_view text);
 

@@ -33,6 +33,12 @@ void fill(Spec& spec, const Spec& other) {
   if (spec.segment.empty()) spec.segment = other.segment;
 }
 
+/// Xavier and Orin report the GPU's clock as the memory's, and GB10 a rate that is doubled already.
+bool misreports_memory(const Spec& spec) {
+  constexpr std::array<Capability, 3> integrated{{{7, 2}, {8, 7}, {12, 1}}};
+  return std::ranges::count(integrated, spec.capability) > 0;
+}
+
 bool has_segment(const Spec& spec, std::string_view segment) {
   return std::any_of(architectures().begin(), architectures().end(), [&](const Architecture& row) {
     return row.capability == spec.capability && row.segment == segment;
@@ -97,8 +103,13 @@ Peaks peaks_of(const Spec& spec) {
 
 void complete_from_catalogue(DeviceRecord& device) {
   if (device.kind != DeviceKind::cuda) return;
+  if (!device.peaks.dram && misreports_memory(device.spec)) {
+    device.spec.bus_bits.reset();
+    device.spec.pin_bits_per_second.reset();
+  }
   const Card* card = identify_card(device);
   if (card != nullptr) {
+    device.peaks.math.insert(card->published_math.begin(), card->published_math.end());
     fill(device.spec, card->spec);
   } else if (device.spec.segment.empty()) {
     const std::string segment = segment_from_name(device.name);
@@ -113,6 +124,7 @@ void complete_from_catalogue(DeviceRecord& device) {
 DeviceRecord record_of(const Card& card) {
   DeviceRecord device{.name = card.name, .spec = card.spec, .peaks = peaks_of(card.spec)};
   fill(device.peaks.dram, card.published_dram);
+  device.peaks.math.insert(card.published_math.begin(), card.published_math.end());
   return device;
 }
 
@@ -170,9 +182,16 @@ std::vector<std::string> caveats_of(const DeviceRecord& device) {
         capability));
   }
 
+  if (device.name.empty() && device.spec.segment.empty() && has_segment(device.spec, cut_down)) {
+    notes.push_back(
+        fmt::format("A cut-down part of capability {} has slower tensor cores; for one, add "
+                    "--segment cut-down.",
+                    capability));
+  }
   std::vector<std::string> unsourced;
   for (const char* name : spellings(MathUnit{})) {
     const MathUnit unit = *from_name<MathUnit>(name);
+    if (unit == MathUnit::split_fp16 || unit == MathUnit::split_tf32) continue;
     if (!architecture->operations_per_clock.contains(unit)) unsourced.emplace_back(title_of(unit));
   }
   if (!unsourced.empty()) {

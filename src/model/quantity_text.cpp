@@ -101,6 +101,8 @@ std::optional<WrittenUnit> unit_named(std::string_view text) {
   // "FLOPS" and "flops" are a rate by habit; where a count is expected the caller reads them so.
   Dimension dimension{};
   const bool per_second = remove_suffix(unit, {"/second", "/sec", "/s", "persecond", "persec"});
+  if (per_second && is_any_of(unit, {"t", "tok", "toks", "token", "tokens"}))
+    return WrittenUnit{Dimension::token_rate};
   if (remove_suffix(unit, {"flops", "ops"}) || (unit.size() == 2 && remove_suffix(unit, {"f"}))) {
     dimension = Dimension::flop_rate;
   } else if (remove_suffix(unit, {"flop", "op"})) {
@@ -118,6 +120,13 @@ std::optional<WrittenUnit> unit_named(std::string_view text) {
   const auto scale = multiple_of(unit);
   if (!scale) return {};
   return WrittenUnit{dimension, *scale};
+}
+
+std::optional<double> token_rate_in(std::string_view text) {
+  const auto [digits, rest] = split_quantity(text);
+  const auto unit = unit_named(rest);
+  const auto number = number_in(digits);
+  return unit && unit->dimension == Dimension::token_rate && number > 0 ? number : std::nullopt;
 }
 
 WrittenQuantity split_quantity(std::string_view text) {

@@ -15,10 +15,11 @@ std::optional<double> number_in(std::string_view text, Comma comma = Comma::grou
 /// Whether the number reads differently under the two meanings of a comma.
 bool has_ambiguous_comma(std::string_view number);
 
-enum class Dimension { time, bytes, flops, bandwidth, flop_rate, frequency };
+enum class Dimension { time, bytes, flops, bandwidth, flop_rate, frequency, token_rate };
 
 constexpr bool is_rate(Dimension dimension) {
-  return dimension == Dimension::bandwidth || dimension == Dimension::flop_rate;
+  return dimension == Dimension::bandwidth || dimension == Dimension::flop_rate ||
+         dimension == Dimension::token_rate;
 }
 
 struct WrittenUnit {
@@ -36,5 +37,8 @@ struct WrittenQuantity {
 
 /// Cuts "5.7 ms" where the number ends. Either half may be empty.
 WrittenQuantity split_quantity(std::string_view text);
+
+/// "61 t/s" or "61tokens/s". Absent for any other text.
+std::optional<double> token_rate_in(std::string_view text);
 
 }  // namespace headroom

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 #include <span>
@@ -38,6 +39,16 @@ std::vector<Operand> operands_of(const Problem& problem) {
     add({}, shape.first(1), shape[2]);
     add(problem.weight_dtype, shape.last(1), shape[1]);
     add(problem.output_dtype, shape.first(2));
+  } else if (problem.op == Op::conv) {
+    add({}, shape.first(3));
+    add(problem.weight_dtype, shape.last(3), shape[0]);
+    operands.back().is_shared = true;
+    add(problem.output_dtype, shape.subspan(1, 3));
+  } else if (multiplies_matrices(problem.op)) {
+    // Queries; keys and values; output.
+    add({}, shape.first(2), shape[3]);
+    add(problem.weight_dtype, shape.last(2), 2 * shape[0]);
+    add(problem.output_dtype, shape.first(2), shape[3]);
   } else if (problem.op == Op::gemv) {
     const bool transposed = problem.layout == Layout::t;
     add(problem.weight_dtype, shape);
@@ -62,7 +73,13 @@ std::string product_text(std::span<const std::int64_t> sizes, std::int64_t last 
   return fmt::format("{}", fmt::join(sizes, " x ")) + (last > 1 ? fmt::format(" x {}", last) : "");
 }
 
-int flops_for_a_product(const Problem& problem) { return is_complex(*problem.dtype) ? 8 : 2; }
+double flops_for_a_product(const Problem& problem) {
+  if (problem.op == Op::attention) return 4;
+  if (problem.op != Op::causal_attention) return is_complex(*problem.dtype) ? 8 : 2;
+  // The mask hides a triangle, at the end of the keys.
+  const auto keys = static_cast<double>(problem.shape[2]);
+  return 4 - 2 * std::min(static_cast<double>(problem.shape[1]), keys) / keys;
+}
 
 }  // namespace
 
@@ -75,8 +92,10 @@ void require_rank(Op op, const Shape& shape) {
   }
   const std::size_t rank = rank_of(op);
   if (shape.size() == rank) return;
-  throw InputError(fmt::format("a {} shape has {} sizes, not {}; write it like {}", name_of(op),
-                               rank, shape.size(), rank == 3 ? "4096x4096x4096" : "4096x4096"));
+  throw InputError(fmt::format(
+      "a {} shape has {} sizes, not {}; write it like {}", name_of(op), rank, shape.size(),
+      std::array{"4096x4096", "4096x4096x4096", "32x4096x4096x128", "", "64x56x56x64x3x3"}.at(rank -
+                                                                                              2)));
 }
 
 void require_well_formed(const Problem& problem) {
@@ -146,7 +165,7 @@ std::string bytes_formula(const Problem& problem) {
 std::optional<MathUnit> math_unit_of(const Problem& problem, const DeviceRecord& device) {
   if (!problem.dtype || only_moves_bytes(problem.op)) return std::nullopt;
   const auto tensor_or = [&](MathUnit tensor, MathUnit plain) {
-    if (problem.op != Op::gemm) return plain;
+    if (!multiplies_matrices(problem.op)) return plain;
     if (device.peaks.math.contains(tensor) || device.ceilings.math.contains(tensor)) return tensor;
     // A rate that nobody has published is no reason to hold a GEMM to a slower unit.
     const Architecture* architecture = architecture_of(device.spec);
@@ -164,7 +183,7 @@ std::optional<MathUnit> math_unit_of(const Problem& problem, const DeviceRecord&
       return tensor_or(MathUnit::tensor_int8, MathUnit::fp32);
     case DType::e4m3:
     case DType::e5m2:
-      if (problem.op != Op::gemm) return MathUnit::fp32;
+      if (!multiplies_matrices(problem.op)) return MathUnit::fp32;
       return problem.accumulate == DType::f16
                  ? tensor_or(MathUnit::tensor_fp8_acc16, MathUnit::tensor_fp8)
                  : MathUnit::tensor_fp8;
@@ -174,6 +193,9 @@ std::optional<MathUnit> math_unit_of(const Problem& problem, const DeviceRecord&
       }
       [[fallthrough]];
     case DType::bf16:
+      if (problem.dtype == DType::bf16 && device.spec.capability &&
+          device.spec.capability->major < 8)
+        return MathUnit::fp32;
       return tensor_or(MathUnit::tensor_fp16, MathUnit::fp32);
     case DType::f32:
     case DType::complex_f32:

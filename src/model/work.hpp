@@ -11,10 +11,18 @@
 namespace headroom {
 
 /// How many sizes the op's shape has. A permute's may have from 1 to `max_axes`.
-constexpr std::size_t rank_of(Op op) { return op == Op::gemm || op == Op::fma ? 3 : 2; }
+constexpr std::size_t rank_of(Op op) {
+  if (op == Op::attention || op == Op::causal_attention) return 4;
+  if (op == Op::conv) return 6;
+  return op == Op::gemm || op == Op::fma ? 3 : 2;
+}
+
+/// Whether its arithmetic is products of matrices, which tensor cores can do.
+constexpr bool multiplies_matrices(Op op) { return op == Op::gemm || rank_of(op) > 3; }
 
 constexpr bool only_moves_bytes(Op op) {
-  return op == Op::transpose || op == Op::copy || op == Op::permute;
+  return op == Op::transpose || op == Op::copy || op == Op::permute || op == Op::softmax ||
+         op == Op::norm;
 }
 
 /// A key that is equal for the problems of one sweep.

@@ -1,4 +1,7 @@
+include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+
 headroom_add_layer(record)
+headroom_embed(headroom_record formats_txt ${PROJECT_SOURCE_DIR}/data/formats.txt)
 target_link_libraries(headroom_record
   PUBLIC headroom_model $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 

@@ -87,16 +87,22 @@ bool is_above_limit(const Result& row) {
   return !row.findings.empty() && row.findings.front().id == FindingId::above_limit;
 }
 
+/// Its finding says why no share is given.
+bool has_open_limit(const Result& row) {
+  return std::ranges::count(row.findings, FindingId::below_limit, &Finding::id) > 0;
+}
+
 void account_for_missing_limits(Run& run) {
   const auto lacks_limit = [&](const Result& row) {
     const bool has_figure = row.has_time() || row.is_rate_only();
-    return has_figure && !row.fraction_of_limit && run.devices[row.device].kind == DeviceKind::cuda;
+    return has_figure && !row.fraction_of_limit && !has_open_limit(row) &&
+           run.devices[row.device].kind == DeviceKind::cuda;
   };
   const auto first = std::ranges::find_if(run.results, lacks_limit);
   if (first == run.results.end()) return;
   const std::string remedy = what_is_missing(*first, run.devices[first->device]);
   const auto has_verdict = [](const Result& row) {
-    return row.fraction_of_limit || is_above_limit(row);
+    return row.fraction_of_limit || is_above_limit(row) || has_open_limit(row);
   };
   if (std::ranges::none_of(run.results, has_verdict)) throw InputError(remedy);
   const auto count = static_cast<double>(std::ranges::count_if(run.results, lacks_limit));

@@ -54,7 +54,7 @@ TEST(Peaks, OfALiveCardTakeItsTensorClockFromTheCatalogue) {
 }
 
 TEST(Peaks, OfAnUnlistedCardFollowFromItsCapabilityAndItsName) {
-  const DeviceRecord laptop = as_driver_reports("NVIDIA GeForce RTX 4090 Laptop GPU", {8, 9}, 76);
+  const DeviceRecord laptop = as_driver_reports("NVIDIA GeForce RTX 4095 Laptop GPU", {8, 9}, 76);
   EXPECT_DOUBLE_EQ(giga(laptop.peaks, MathUnit::tensor_fp16), 76 * 512 * 1.98);
   EXPECT_FALSE(laptop.peaks.dram);
   EXPECT_THAT(caveats_of(laptop), Contains(HasSubstr("not in the catalogue")));
@@ -88,25 +88,31 @@ TEST(Catalogue, EveryCardHasPeaksAndAnswersToItsOwnName) {
 }
 
 TEST(Catalogue, MatchesNamesAsPeopleAndDriversWriteThem) {
-  for (const auto& [written, listed] :
-       std::map<std::string, std::string>{{"3090", "GeForce RTX 3090"},
-                                          {"rtx3090ti", "GeForce RTX 3090 Ti"},
-                                          {"NVIDIA H100 80GB HBM3", "H100 SXM5"},
-                                          {"h100 sxm", "H100 SXM5"},
-                                          {"NVIDIA A100-SXM4-80GB", "A100 SXM4 80GB"},
-                                          {"NVIDIA A100 80GB PCIe", "A100 PCIe 80GB"},
-                                          {"Tesla V100-SXM2-32GB", "Tesla V100 SXM2"},
-                                          {"NVIDIA RTX 6000 Ada Generation", "RTX 6000 Ada"},
-                                          {"GTX Titan X", "GeForce GTX TITAN X"},
-                                          {"t4", "Tesla T4"},
-                                          {"GK20A", "Tegra K1"}}) {
+  for (const auto& [written, listed] : std::map<std::string, std::string>{
+           {"3090", "GeForce RTX 3090"},
+           {"rtx3090ti", "GeForce RTX 3090 Ti"},
+           {"NVIDIA H100 80GB HBM3", "H100 SXM5"},
+           {"h100 sxm", "H100 SXM5"},
+           {"NVIDIA A100-SXM4-80GB", "A100 SXM4 80GB"},
+           {"NVIDIA A100 80GB PCIe", "A100 PCIe 80GB"},
+           {"Tesla V100-SXM2-32GB", "Tesla V100 SXM2"},
+           {"NVIDIA RTX 6000 Ada Generation", "RTX 6000 Ada"},
+           {"GTX Titan X", "GeForce GTX TITAN X"},
+           {"t4", "Tesla T4"},
+           {"H200", "H200 SXM"},
+           {"NVIDIA H200 NVL", "H200 NVL"},
+           {"NVIDIA GH200 480GB", "GH200 96GB"},
+           {"AMD Instinct MI300X", "Instinct MI300X"},
+           {"NVIDIA A10G", "A10G"},
+           {"NVIDIA GeForce RTX 4060 Laptop GPU", "GeForce RTX 4060 Laptop"},
+           {"GK20A", "Tegra K1"}}) {
     EXPECT_EQ(find_card(written).name, listed);
   }
   EXPECT_THAT([] { find_card("H100"); },
               ThrowsMessage<InputError>(AllOf(HasSubstr("H100 PCIe"), HasSubstr("H100 SXM5"))));
   EXPECT_THAT([] { find_card("RTX 3095"); },
               ThrowsMessage<InputError>(HasSubstr("nearest: GeForce RTX 3090")));
-  EXPECT_THROW(find_card("A10G"), InputError);
+  EXPECT_THROW(find_card("A10X"), InputError);
   EXPECT_THROW(find_card(""), InputError);
 }
 

@@ -59,7 +59,7 @@ TEST(Prose, ThatLeavesADoubtIsNotUsed) {
   const std::string table = "\nm,n,k,ms\n4080,4080,4080,10\n";
   expect_request("An RTX 3090 against a T4" + table, f32, "no GPU is named", {});
   expect_request("With k=40, l=4 and size 4080" + table, f32, "no GPU is named", {});
-  expect_request("My RTX 4090 Laptop GPU" + table, f32, "'RTX 4090 Laptop' is not in", {});
+  expect_request("My RTX 2060 Laptop GPU" + table, f32, "'RTX 2060 Laptop' is not in", {});
   expect_request("On an H100" + table, f32, "one of: H100 NVL", {});
   expect_request("fp16 with fp32 sums" + table, {}, "--dtype");
   expect_request("It has half the speed" + table, {}, "--dtype");
@@ -94,9 +94,8 @@ TEST(CrossCheck, FindsHowOftenABufferIsMoved) {
 }
 
 TEST(OtherOutput, IsRefusedWithTheFlagThatMakesItReadable) {
-  expect_request("Benchmark   Time   CPU   Iterations\nBM_gemm/64   1 us   1 us   9\n", f32,
-                 "--benchmark_format");
-  expect_request("  Section: GPU Speed Of Light Throughput\n  Duration us 3.1\n", f32, "--csv");
+  expect_request("ptxas info : Used 32 registers\n", f32, "--static");
+  expect_request("Run:  [1/9] add\nWarn: slow (900 MHz)\n", f32, "nvbench");
   expect_request("==PROF== Connected\n==ERROR== ERR_NVGPUCTRPERM\n", f32, "ERR_NVGPUCTRPERM");
 }
 
@@ -150,7 +149,7 @@ TEST(PlainTable, AccountsForEveryRowThatItCannotUse) {
   for (const char* line : {"line 3,", "line 4,", "line 5,", "line 6,", "line 7,", "line 9,"}) {
     EXPECT_THAT(run.notes, Contains(HasSubstr(line)));
   }
-  for (int i = 0; i < 100; ++i) text += "64,0\n";
+  for (int i = 0; i < 100; ++i) text += "64,-\n";
   EXPECT_THAT(explain_text(text, f32_gemm).notes, Contains(HasSubstr("106 rows were skipped")));
 }
 
@@ -159,7 +158,7 @@ TEST(PlainTable, AsksForWhatItCannotTell) {
   expect_request("m,n,k,ms\n64,64,64,1\n", f32, "--gpu", {});
   expect_request("GPU: H100\nm,n,k,ms\n64,64,64,1\n", f32, "--gpu", {});
   expect_request("n,ms\n64,1\n", f32, "--op");
-  expect_request("n,GB/s\n64,1\n", f32, "--op");
+  expect_request("n,TFLOPS\n64,1\n", f32, "--op");
   expect_request("n,time\n64,1\n", f32_gemm, "--time-unit");
   expect_request("n,cuBLAS,Triton\n64,1,2\n", f32_gemm, "--rate-unit");
   expect_request("n\tms\n64\t1,234\n", f32_gemm, "--decimal");
@@ -260,10 +259,10 @@ TEST(TransposeSample, OldFormsHaveInnerLoopsAndWrongUnits) {
 
 TEST(TransposeSample, TheBlogsFormIsInTrueGigabytes) {
   const auto run = explain_sample("transpose_blog.txt");
-  ASSERT_EQ(run.results.size(), 3U);
+  ASSERT_EQ(run.results.size(), 4U);
   expect_time(run.results[2], 8.0 * 2048 * 2048 / 40e9);
   EXPECT_NEAR(*run.results[2].fraction_of_limit, 40.0 / 160, 1e-9);
-  EXPECT_THAT(run.notes, Contains(HasSubstr("FAILED")));
+  EXPECT_EQ(run.results[3].verified, false);
 }
 
 TEST(Cutlass, KeepsTheAccumulatorTheTileAndTheVerdict) {

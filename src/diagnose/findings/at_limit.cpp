@@ -1,3 +1,4 @@
+#include "diagnose/limit.hpp"
 #include "diagnose/rule.hpp"
 
 namespace headroom::diagnosis {
@@ -51,7 +52,7 @@ bool contradicts_the_limit(const Finding& other, const Evidence& row) {
 }
 
 std::optional<Found> at_limit(const Evidence& row) {
-  if (!row.is_judged() || row.fraction() < near_limit) return std::nullopt;
+  if (!row.is_judged() || row.fraction() < near_limit || is_probably_tf32(row)) return std::nullopt;
   const auto contradicts = [&](const Finding& other) { return contradicts_the_limit(other, row); };
   if (std::ranges::any_of(row.result.findings, contradicts)) return std::nullopt;
   return Found{.basis = row.limit ? row.basis() : Basis::measured,

@@ -22,11 +22,29 @@ double remainder_of(const Evidence& row) {
   return remainder;
 }
 
+bool is_usual_sgemm(const Evidence& row) {
+  const Problem& problem = row.result.problem;
+  return row.result.origin == Origin::imported && problem.op == Op::gemm &&
+         problem.dtype == DType::f32 && row.unit == MathUnit::fp32 &&
+         row.bound_by(Bound::compute) && row.device.spec.capability >= Capability{8, 6} &&
+         row.fraction() > 0.55;
+}
+
+bool lacks_bf16_cores(const Evidence& row) {
+  return row.result.problem.dtype == DType::bf16 && row.bound_by(Bound::compute) &&
+         row.unit == MathUnit::fp32 && row.device.peaks.math.contains(MathUnit::tensor_fp16) &&
+         !is_tensor(*row.unit) && row.result.problem.op != Op::gemv &&
+         row.result.origin == Origin::imported;
+}
+
 /// Heads off the usual ways to misread a compute-bound figure.
 std::string caveats(const Evidence& row) {
   if (!row.bound_by(Bound::compute)) return {};
   const auto& peaks = row.device.peaks.math;
   const Problem& problem = row.result.problem;
+  if (is_usual_sgemm(row))
+    return " That is usual for SGEMM on this card; figures near the peak are TF32.";
+  if (lacks_bf16_cores(row)) return " There are no BF16 tensor cores before capability 8.0.";
   if (!is_tensor(*row.unit)) {
     if (problem.op == Op::gemm || !(row.work.bytes().value > 0)) return {};
     return fmt::format(" Its {} says nothing about memory.", to_text(row.work.bytes() / row.time));
@@ -48,6 +66,23 @@ std::string caveats(const Evidence& row) {
 
 std::string deciding_measurement(const Evidence& row) {
   const bool is_gpu = row.device.kind == DeviceKind::cuda;
+  if (is_usual_sgemm(row)) return "For more, allow TF32 or use a narrower type.";
+  if (lacks_bf16_cores(row))
+    return "Use f16, whose peak is " +
+           to_text(row.device.peaks.math.at(MathUnit::tensor_fp16).rate) + ".";
+  if (lacks_bytes(row))
+    return "Give the sizes or --bytes: without them, it may as well be bound by memory or by its "
+           "launch.";
+  constexpr double strided = 0.3;
+  if (row.result.problem.op == Op::transpose && row.result.origin == Origin::imported &&
+      row.fraction() < strided && row.limit->time > quickest_launch) {
+    return "Suspect uncoalesced reads or writes: stage a tile in shared memory. ncu's count of "
+           "sectors would show them.";
+  }
+  if (lowercase(row.result.impl) == impl::copy && row.result.is_rate_only() &&
+      row.fraction() > 0.7) {
+    return "A plain copy is the yardstick: compare kernels with it, not with the peak.";
+  }
   if (is_gpu && row.limit->time < quickest_launch) {
     return fmt::format("Time a larger size: at the limit this one takes {}, less than a launch.",
                        to_text(row.limit->time));
@@ -199,7 +234,9 @@ Words shortfall_words(const Evidence& row, double remainder) {
   const bool has_cause = remainder < 1 / row.fraction();
   Words words{standing_text(row) + ".", "", standing_evidence(row)};
   // The roof that is nearer need not be what binds, and counts know better.
-  if (row.limit && !row.load) {
+  if (lacks_bytes(row)) {
+    words.message += caveats(row);
+  } else if (row.limit && !row.load) {
     words.message =
         fmt::format("{}-bound: {}{}", row.bound_by(Bound::memory) ? "Memory" : "Compute",
                     words.message, caveats(row));
@@ -217,17 +254,27 @@ Words shortfall_words(const Evidence& row, double remainder) {
   return words;
 }
 
-Found without_its_work(const Evidence& row) {
+Found without_its_limit(const Evidence& row) {
   return {.words = [&row] {
+    if (const auto low = row.bound_by(Bound::compute) ? cut_down_peak(row) : std::nullopt) {
+      const FlopRate rate = row.work.flops / row.time;
+      return Words{
+          fmt::format(
+              "{} is {} of this capability's usual peak, but {} of the {} of a cut-down part.",
+              to_text(rate), percent(row.fraction()), percent(rate / *low), to_text(*low)),
+          "Name the card with --gpu, or add --segment pro or cut-down."};
+    }
     return Words{fmt::format("Some instructions were not counted, so its limit is unknown. The "
                              "work that was counted would take {}.",
                              to_text(row.limit->time)),
-                 "Give the work with --flops and --bytes."};
+                 row.inspection() != nullptr
+                     ? "Give the work with --flops and --bytes."
+                     : "Give the work with --op, --shape and --dtype, or profile with --set full."};
   }};
 }
 
 std::optional<Found> below_limit(const Evidence& row) {
-  if (row.limit && row.limit->is_uncertain) return without_its_work(row);
+  if (row.limit && row.limit->is_uncertain) return without_its_limit(row);
   if (!row.is_judged() || row.fraction() >= near_limit || row.is_flattered() ||
       row.has(FindingId::launch_bound) || row.has(FindingId::different_output)) {
     return std::nullopt;

@@ -80,25 +80,24 @@ std::string next_step_of(const Cliff& cliff) {
 Finding describe(const Cliff& cliff, const Sweep& sweep) {
   const Stretch& main = cliff.stretches.front();
   const Evidence& row = main.slowest();
-  const auto rate_at = [&](double pace) { return rate_text(row, Seconds{row.volume / pace}); };
   Finding finding{.id = FindingId::cliff,
                   .basis = row.basis(),
                   .next_step = next_step_of(cliff),
                   .ruled_out = cliff.explanation.ruled_out,
                   .max_speedup = main.fall()};
-  double slowest = row.pace();
-  double fastest = slowest;
+  const Evidence* slowest = &row;
+  const Evidence* fastest = &row;
   for (const Stretch& stretch : cliff.stretches) {
     for (const Evidence* slow : stretch.rows) {
       finding.results.push_back(slow->index);
-      slowest = std::min(slowest, slow->pace());
-      fastest = std::max(fastest, slow->pace());
+      if (slow->pace() < slowest->pace()) slowest = slow;
+      if (slow->pace() > fastest->pace()) fastest = slow;
     }
   }
   std::ranges::sort(finding.results);
 
-  const std::string low = rate_at(slowest);
-  const std::string high = rate_at(fastest);
+  const std::string low = rate_text(*slowest);
+  const std::string high = rate_text(*fastest);
   const auto lies_before_the_end = [&](const Stretch& other) {
     return sweep.size_at(other.rows.back()->result) <= sweep.size_at(main.rows.back()->result);
   };
@@ -107,7 +106,7 @@ Finding describe(const Cliff& cliff, const Sweep& sweep) {
   finding.message = fmt::format(
       "{} falls from {} to {}, {} ({}){}. {}",
       sweep.variable.empty() ? series_text(row.result, "rate") : row.result.impl,
-      rate_at(main.level),
+      rate_text(main.sound(), Seconds{main.sound().volume / main.level}),
       low == high
           ? low
           : fmt::format("{}-{}",

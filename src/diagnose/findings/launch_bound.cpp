@@ -7,7 +7,21 @@ namespace {
 constexpr const char* launch_cure =
     "Give each launch more work: batch or fuse kernels, or use a CUDA graph.";
 
+Words flat_words(const Evidence& row) {
+  const Evidence& first = *row.flat_from;
+  const Evidence& last = *row.flat_to;
+  return {fmt::format("The time goes from {} to {} while the work grows {}: it is overhead, of the "
+                      "launch or of the code that calls it.",
+                      to_text(first.time), to_text(last.time), times(last.volume / first.volume)),
+          "Time the kernel alone, in a CUDA graph or with 'headroom run'. Then shorten the host's "
+          "work for a call, or give each call more work.",
+          {{"launch", first.time.value}, {"growth", last.volume / first.volume}}};
+}
+
 std::optional<Found> launch_bound(const Evidence& row) {
+  if (row.flat_to != nullptr && !is_mostly_launch(row) && row.fraction() < near_limit) {
+    return Found{.words = [&row] { return flat_words(row); }};
+  }
   if (row.result.host_bound || !is_mostly_launch(row)) return std::nullopt;
   const bool is_measured = launch_delay(row.device).has_value();
   return Found{

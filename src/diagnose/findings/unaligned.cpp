@@ -10,6 +10,8 @@ namespace {
 
 /// A tensor GEMM under this share of its limit is suspected on its shape alone.
 constexpr double far_below = 0.35;
+constexpr double far_below_memory = 0.6;
+constexpr std::int64_t thin_side = 32;
 
 /// `gain` is that of an aligned timing, and 0 if there is none.
 Words alignment_words(const Evidence& row, double gain) {
@@ -57,8 +59,14 @@ std::optional<Found> unaligned(const Evidence& row) {
     return std::nullopt;
   const Experiment* padded = row.experiment(ExperimentKind::padded);
   if (padded == nullptr && row.aligned_neighbour == nullptr) {
-    const bool is_suspect = row.bound_by(Bound::compute) && is_tensor(*row.unit) &&
-                            row.fraction() < far_below && !is_mostly_launch(row);
+    // Narrow loads cost a memory-bound GEMM less, and a thin one has other reasons to be slow.
+    const Problem& problem = row.result.problem;
+    const bool is_slow =
+        row.bound_by(Bound::compute)
+            ? row.fraction() < far_below
+            : row.limit && problem.op == Op::gemm && row.result.origin == Origin::imported &&
+                  row.fraction() < far_below_memory && std::ranges::min(problem.shape) >= thin_side;
+    const bool is_suspect = is_slow && row.unit && is_tensor(*row.unit) && !is_mostly_launch(row);
     if (!is_suspect) return std::nullopt;
     return Found{.max_speedup = 1 / row.fraction(),
                  .words = [&row] { return alignment_words(row, 0); }};

@@ -1,6 +1,7 @@
 #include "diagnose/limit.hpp"
 #include "diagnose/rule.hpp"
 #include "model/peaks.hpp"
+#include "model/work.hpp"
 
 namespace headroom::diagnosis {
 namespace {
@@ -60,7 +61,7 @@ std::optional<OtherUnit> other_unit(const Evidence& row) {
     return OtherUnit{"FP16 accumulation", peaks.at(acc16).rate, MathUnit::tensor_fp16};
   }
   if (problem.dtype == DType::f32 && (problem.op == Op::gemm || problem.op == Op::custom) &&
-      only_explained_by(row, MathUnit::tensor_tf32)) {
+      (only_explained_by(row, MathUnit::tensor_tf32) || is_probably_tf32(row))) {
     return OtherUnit{"TF32 on the tensor cores, if it is real",
                      peaks.at(MathUnit::tensor_tf32).rate, *row.unit};
   }
@@ -69,6 +70,25 @@ std::optional<OtherUnit> other_unit(const Evidence& row) {
   const double excess = row.work.flops / row.time / *highest_rate(row, *row.unit);
   if (!has_sparsity || excess <= 1 || excess > 2) return std::nullopt;
   return OtherUnit{"2:4 sparsity, if it is real", 2 * peaks.at(*row.unit).rate, *row.unit};
+}
+
+/// The widest weights, in bits, with which a rate above the DRAM peak comes under it.
+std::optional<std::pair<int, Bandwidth>> narrow_weights(const Evidence& row) {
+  const auto& dram = row.device.peaks.dram;
+  const Problem& own = row.result.problem;
+  const auto is_possible = [&](Bytes bytes) { return bytes / row.time <= *dram * row.noise(); };
+  if (row.result.origin != Origin::imported || (own.op != Op::gemm && own.op != Op::gemv) ||
+      own.weight_dtype || !dram || !row.bound_by(Bound::memory) ||
+      is_possible(row.work.bytes() / 1.2) || cache_holding(row.device, row.work.bytes() / 2) ||
+      !work_of(own))
+    return std::nullopt;
+  Problem problem = own;
+  for (const DType type : {DType::i8, DType::i4}) {
+    problem.weight_dtype = type;
+    const Bytes bytes = work_of(problem)->bytes();
+    if (is_possible(bytes)) return std::pair(bits_of(type), bytes / row.time);
+  }
+  return std::nullopt;
 }
 
 Words mismatch_words(const Evidence& row) {
@@ -96,7 +116,24 @@ Words mismatch_words(const Evidence& row) {
                     to_text(*result.stated_flop_rate), to_text(rate), reason),
         "stated_flop_rate", result.stated_flop_rate->value);
   }
-  if (const auto other = other_unit(row)) {
+  if (const auto narrow = narrow_weights(row)) {
+    const Bandwidth dram = *row.device.peaks.dram;
+    add(fmt::format(
+            "{} is {} the DRAM peak, which fits {}-bit weights: they would move {}, {} of it.",
+            to_text(row.work.bytes() / row.time), times(row.work.bytes() / row.time / dram),
+            narrow->first, to_text(narrow->second), percent(narrow->second / dram)),
+        "weight_bits", narrow->first);
+    words.next_step =
+        fmt::format("If the weights are quantized, add --weight-dtype i{}.", narrow->first);
+  }
+  if (is_probably_tf32(row) && !only_explained_by(row, MathUnit::tensor_tf32)) {
+    const FlopRate peak = row.device.peaks.math.at(MathUnit::tensor_tf32).rate;
+    add(fmt::format("{} is probably TF32 on the tensor cores (peak {}): a true f32 GEMM stays "
+                    "under 80% of this card's FP32 peak.",
+                    to_text(rate), to_text(peak)),
+        "peak", peak.value);
+    words.next_step = "Turn TF32 off and time it again, or judge it with --dtype tf32.";
+  } else if (const auto other = other_unit(row)) {
     add(fmt::format("{} needs {} (peak {}, not {}).", to_text(rate), other->name,
                     to_text(other->peak),
                     to_text(row.device.peaks.math.at(other->instead_of).rate)),
@@ -109,7 +146,8 @@ Words mismatch_words(const Evidence& row) {
 std::optional<Found> unit_mismatch(const Evidence& row) {
   const bool is_misstated = time_fault(row) != nullptr || bandwidth_fault(row) != nullptr ||
                             flop_rate_fault(row) != nullptr;
-  if (row.is_judged_by_counters() || !(is_misstated || other_unit(row))) return std::nullopt;
+  if (row.is_judged_by_counters() || !(is_misstated || other_unit(row) || narrow_weights(row)))
+    return std::nullopt;
   return Found{.words = [&row] { return mismatch_words(row); }};
 }
 

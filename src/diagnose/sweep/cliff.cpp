@@ -74,6 +74,25 @@ std::vector<Evidence> with_counted_volume(std::span<const Evidence> rows, const 
   return counted;
 }
 
+/// Chance does not slow every odd size and no even one.
+void blame_odd_sizes(Cliff& cliff, const Sweep& sweep) {
+  constexpr std::size_t fewest = 3;
+  const auto is_odd = [&](const Evidence* row) { return sweep.size_at(row->result) % 2 != 0; };
+  const auto is_lone_odd = [&](const Stretch& stretch) {
+    return std::ranges::all_of(stretch.rows, is_odd) && !is_odd(&stretch.sound());
+  };
+  if (sweep.varying == 0 || !cliff.explanation.causes.empty() || cliff.stretches.size() < fewest ||
+      !std::ranges::all_of(cliff.stretches, is_lone_odd))
+    return;
+  cliff.explanation.open_question.clear();
+  cliff.explanation.causes.push_back(
+      {.id = FindingId::unaligned,
+       .message = "Only odd sizes are slow. Their rows miss even the narrowest vector load, so the "
+                  "library probably falls back to another kernel.",
+       .next_step = "Pad the size to a multiple of 8, or at least to an even number.",
+       .max_speedup = cliff.stretches.front().fall()});
+}
+
 /// A row can lie on several sweeps, and its cliff is given once.
 void for_each_cliff(std::span<const Evidence> rows, std::span<const Sweep> sweeps,
                     const std::function<void(Cliff&, const Sweep&)>& visit) {
@@ -98,6 +117,7 @@ void for_each_cliff(std::span<const Evidence> rows, std::span<const Sweep> sweep
       for (const Evidence* row : stretch.rows) is_given[row->index] = true;
     }
     for (Cliff& cliff : cliffs_of(std::move(stretches), rows[sweep.rows.back()])) {
+      blame_odd_sizes(cliff, sweep);
       visit(cliff, sweep);
     }
   }

@@ -84,7 +84,9 @@ void add_first_step(Curve curve, Shares shares, std::vector<Candidate>& candidat
     if (foot.rate() >= shares.fallen * level) continue;
 
     const auto is_level_with_foot = [&](const CurvePoint& point) {
-      return point.rate() > shares.recovered * foot.rate() && point.rate() < shares.fallen * level;
+      const bool is_no_climb =
+          point.seconds >= foot.seconds || point.rate() > shares.recovered * foot.rate();
+      return is_no_climb && point.rate() < shares.fallen * level;
     };
     std::size_t first = top - 1;
     while (first > 0 && is_level_with_foot(curve[first - 1])) --first;

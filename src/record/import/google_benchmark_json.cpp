@@ -16,39 +16,16 @@
 namespace headroom::importing {
 namespace {
 
-/// Parts of a name that say how it was timed, not what was.
-bool is_setting(std::string_view part) {
-  for (const std::string_view key : {"iterations:", "repeats:", "min_time:", "min_warmup_time:",
-                                     "real_time", "manual_time", "process_time"}) {
-    if (part.starts_with(key)) return true;
-  }
-  return false;
-}
-
 /// Counters name their sizes, so they outrank the arguments, whose order is anyone's guess.
 void read_problem(const Json& benchmark, std::string_view name, Result& row) {
   NamedSizes sizes;
-  std::vector<std::string> arguments;
-  std::vector<std::string> label;
-  for (const std::string_view part : split(name, '/')) {
-    const std::string_view value = text_after(part, ":");
-    const auto slot = size_slot(part.substr(0, part.find(':')));
-    if (slot && number_in(value) >= 1) {
-      sizes.set(*slot, value);
-    } else if (!label.empty() && number_in(part) >= 1 && arguments.size() < 3) {
-      arguments.emplace_back(part);
-    } else if (!is_setting(part)) {
-      label.emplace_back(part);
-    }
-  }
+  row.impl = benchmark_label(name, sizes);
   for (const auto& [key, counter] : benchmark.get_ref<const Json::object_t&>()) {
-    if (!counter.is_number() || !(counter.get<double>() >= 1) || contains(key, "_time")) continue;
-    if (const auto slot = size_slot(key))
-      sizes.set(*slot, fmt::format("{}", counter.get<double>()));
+    const auto size = contains(key, "_time") ? std::nullopt : number_at(benchmark, key);
+    if (const auto slot = size >= 1 ? size_slot(key) : std::nullopt)
+      sizes.set(*slot, fmt::format("{}", *size));
   }
-  row.impl = joined(label, "/");
   row.problem = problem_named(row.impl);
-  if (!arguments.empty()) row.problem.shape = parse_shape(joined(arguments, "x"));
   sizes.apply_to(row.problem);
 }
 

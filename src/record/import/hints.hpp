@@ -40,6 +40,7 @@ struct ImportHints {
            flops || bytes || !shape.empty() || !strides.empty();
   }
 
+  std::optional<double> parameters{};
   bool describes_gpu = false;  ///< Any of the GPU's flags is given.
 };
 

@@ -82,19 +82,28 @@ std::string_view json_within(std::string_view text) {
   return text.substr(0, text.rfind('}') == npos ? npos : text.rfind('}') + 1);
 }
 
-/// Other output of programs whose results can be read. As a plain table it would be misread.
-void refuse_console_output(std::string_view text) {
-  constexpr std::pair<std::string_view, const char*> remedies[] = {
-      {"Section: GPU Speed Of Light", "it is ncu's text; run ncu with --csv"},
-      {"CPU   Iterations", "it is Google Benchmark's text; run it with --benchmark_format=json"},
-      {"OperationKind: ", "it is cutlass_profiler's text; run it with --output=FILE"},
-      {"Host to Device Bandwidth",
-       "it is bandwidthTest's output; give its device-to-device figure with --rate"}};
-  for (const auto& [sign, remedy] : remedies) {
-    if (contains(text, sign)) throw InputError(remedy);
-  }
-  if (const auto complaint = Lines(text_after(text, "==ERROR==")).next()) {
-    throw InputError("ncu profiled nothing; it says " + in_quotes(complaint->text));
+/// "182.4 ± 1.2 us" and "182.4 us +/- 1%" become "182.4 us".
+void drop_deviations(std::string& text) {
+  for (const std::string_view sign : {"\u00B1", "+/-", " +- "}) {
+    std::string kept;
+    std::string_view rest = text;
+    for (std::size_t at = 0; (at = find_in_long(rest, sign)) != npos;) {
+      const std::string_view before = rest.substr(0, rest.substr(0, at).find_last_not_of(' ') + 1);
+      rest.remove_prefix(at + sign.size());
+      const auto pass = [&](std::string_view characters) {
+        rest.remove_prefix(std::min(rest.find_first_not_of(characters), rest.size()));
+      };
+      pass(" ");
+      pass("0123456789.%");
+      if (!before.empty() && is_letter(before.back())) {
+        const std::size_t unit = before.find_last_of(" 0123456789");
+        const std::string_view own = before.substr(unit + 1);
+        if (rest.substr(rest.starts_with(' ') ? 1 : 0).starts_with(own))
+          rest.remove_prefix(rest.find(own) + own.size());
+      }
+      kept += before;
+    }
+    if (!kept.empty()) text = kept.append(rest);
   }
 }
 
@@ -115,20 +124,23 @@ ImportedRun import_file(std::string text, const ImportHints& hints) {
     return {std::move(importer).finish()};
   }
   if (hints.columns.empty()) {
-    for (const auto read :
-         {read_run_csv, read_ncu_csv, read_cutlass_csv, read_magma_table, read_transpose_sample}) {
+    for (const auto read : {read_run_csv, read_ncu_csv, read_ncu_text, read_magma_table}) {
       if (read(text, importer)) return {std::move(importer).finish()};
     }
-    refuse_console_output(text);
+    if (const auto complaint = Lines(text_after(text, "==ERROR==")).next()) {
+      throw InputError("ncu profiled nothing; it says " + in_quotes(complaint->text));
+    }
   }
-  if (read_plain_table(text, importer)) return {std::move(importer).finish()};
+  drop_deviations(text);
+  if (read_text(std::move(text), importer)) return {std::move(importer).finish()};
   if (!hints.columns.empty()) {
     throw InputError("no line has a number for each name of --columns " +
                      in_quotes(joined(hints.columns, ",")));
   }
   throw InputError(
       "no results were recognised in it. A table needs a header over a time or a rate, such as "
-      "'m,n,k,time (ms)', or --columns to name its columns; 'headroom peak --from' reads "
+      "'m,n,k,time (ms)', or --columns to name its columns, and a log needs units; 'headroom peak "
+      "--from' reads "
       "deviceQuery's output");
 }
 
@@ -148,7 +160,9 @@ Run import_figure(const std::optional<std::string>& time, const std::optional<st
                   const ImportHints& hints) {
   Reading reading;
   if (time) reading.time = as_typed(parse_seconds(*time).value, *time);
-  if (rate) {
+  if (const auto tokens = rate ? token_rate_in(*rate) : std::nullopt) {
+    reading.token_rate = Printed{*tokens};
+  } else if (rate) {
     const AnyRate parsed = parse_rate(*rate);
     if (const auto* flop_rate = std::get_if<FlopRate>(&parsed)) {
       reading.flop_rate = as_typed(flop_rate->value, *rate);

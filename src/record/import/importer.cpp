@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
+#include "model/card_names.hpp"
 #include "model/format.hpp"
 #include "model/parse.hpp"
 #include "model/text.hpp"
@@ -22,8 +24,33 @@ constexpr std::size_t most_notes = 100;
 Shape full_shape(Op op, const Shape& shape) {
   if (op == Op::gemm && shape.size() == 2 && shape[0] == shape[1])
     return {shape[0], shape[0], shape[0]};
-  if (shape.size() != 1 || op == Op::custom || op == Op::fma || op == Op::permute) return shape;
+  const bool has_equal_sides = op == Op::gemm || op == Op::gemv || op == Op::transpose;
+  if (shape.size() != 1 || (!has_equal_sides && op != Op::copy)) return shape;
   return op == Op::copy ? Shape{1, shape[0]} : Shape(rank_of(op), shape[0]);
+}
+
+/// A GEMM's four sizes start with its batch.
+void complete_shape(Problem& problem) {
+  Shape& shape = problem.shape = full_shape(problem.op, problem.shape);
+  if (problem.op != Op::gemm || shape.size() != 4 || problem.batch != 1) return;
+  problem.batch = shape.front();
+  shape.erase(shape.begin());
+}
+
+/// A GEMM of one-byte inputs mostly has a wider output, and its two rates show how wide.
+void infer_output_type(Reading& reading) {
+  Problem& problem = reading.row.problem;
+  if (problem.op != Op::gemm || problem.output_dtype || size_of(*problem.dtype) != 1 ||
+      !reading.bandwidth || !reading.flop_rate)
+    return;
+  const auto error_with = [&](std::optional<DType> output) {
+    problem.output_dtype = output;
+    const Work work = *work_of(problem);
+    return std::abs(work.bytes().value / work.flops.value -
+                    reading.bandwidth->value / reading.flop_rate->value);
+  };
+  problem.output_dtype =
+      std::ranges::min({std::optional<DType>(), {DType::bf16}, {DType::f32}}, {}, error_with);
 }
 
 bool needs_type(const Reading& reading) {
@@ -32,7 +59,10 @@ bool needs_type(const Reading& reading) {
   const bool needs_size = problem.op != Op::custom && !problem.shape.empty() && !row.bytes;
   const bool needs_roof =
       !only_moves_bytes(problem.op) && (row.flops > Flops{0} || reading.flop_rate);
-  return !problem.dtype && (needs_size || needs_roof);
+  // So little arithmetic is memory-bound in any type.
+  const bool is_light =
+      reading.flop_rate && reading.bandwidth && reading.flop_rate->value < reading.bandwidth->value;
+  return !problem.dtype && (needs_size || (needs_roof && !is_light));
 }
 
 /// A memcpy's size is in bytes, and its rate shows that: they are counted once, or both ways.
@@ -56,7 +86,7 @@ void reread_count_as_rate(Reading& reading, Flops work) {
 void count_work(Reading& reading) {
   Result& row = reading.row;
   Problem& problem = row.problem;
-  problem.shape = full_shape(problem.op, problem.shape);
+  complete_shape(problem);
   if (problem.weight_dtype == problem.dtype) problem.weight_dtype.reset();
   if (problem.output_dtype == problem.dtype) problem.output_dtype.reset();
   if (problem.weight_dtype && only_moves_bytes(problem.op)) {
@@ -70,6 +100,7 @@ void count_work(Reading& reading) {
       row.verified != false) {
     throw ImportStopped("a gemv is bound by its bytes, and they are unknown; add --shape");
   }
+  if (problem.dtype && !problem.shape.empty()) infer_output_type(reading);
   const auto work = work_of(problem);
   if (!work) return;
   reread_count_as_rate(reading, work->flops);
@@ -104,20 +135,25 @@ std::size_t Importer::device_index(const DeviceRecord& device) {
 }
 
 std::size_t Importer::read_surroundings(std::string_view text, bool rows_name_gpus) {
-  const std::vector<DeviceRecord> devices = devices_described(text);
-  prose_ = facts_in_prose(text);
-  if (devices.empty()) {
-    if (!prose_.gpu || rows_name_gpus || hints_.describes_gpu) return device_index({});
+  if (surrounding_gpu_) return *surrounding_gpu_;
+  // Of a long file, only the ends are searched.
+  constexpr std::size_t end = 16'000;
+  const std::string ends = text.size() <= 2 * end ? std::string(text)
+                                                  : fmt::format("{}\n{}", text.substr(0, end),
+                                                                text.substr(text.size() - end));
+  std::vector<DeviceRecord> devices = devices_described(ends);
+  const auto name = rows_name_gpus || hints_.describes_gpu ? std::nullopt : card_mentioned_in(ends);
+  if (devices.empty() && name) {
     note(fmt::format("The GPU is taken from the text's {}; use --gpu to change that.",
-                     in_quotes(*prose_.gpu)));
-    return device_index({.name = *prose_.gpu});
+                     in_quotes(*name)));
   }
+  if (devices.empty()) devices.push_back({.name = name.value_or("")});
   for (const DeviceRecord& other : devices) {
     if (other.name == devices.front().name) continue;
     note(fmt::format("The file names several GPUs. The first, {}, is taken unless --gpu is given.",
                      in_quotes(devices.front().name)));
   }
-  return device_index(devices.front());
+  return *(surrounding_gpu_ = device_index(devices.front()));
 }
 
 std::size_t Importer::cpu_index() {
@@ -155,7 +191,7 @@ void Importer::apply_hints(Result& row) {
   if (hints_.bytes) row.bytes = hints_.bytes;
   if (problem.shape.empty()) {
     problem.shape = hints_.shape;
-  } else if (!hints_.shape.empty()) {
+  } else if (!hints_.shape.empty() && problem.shape.size() != hints_.shape.size()) {
     note("--shape is not used for rows that have sizes of their own.");
   }
 }
@@ -168,10 +204,9 @@ Op Importer::infer_op(const Reading& reading) {
   if (decided) return *decided;
 
   for (const Op op : {Op::gemm, Op::gemv}) {
-    const Problem problem{.op = op,
-                          .dtype = DType::f32,
-                          .shape = full_shape(op, shape),
-                          .batch = reading.row.problem.batch};
+    Problem problem{
+        .op = op, .dtype = DType::f32, .shape = shape, .batch = reading.row.problem.batch};
+    complete_shape(problem);
     if (!reading.time || !reading.flop_rate || problem.shape.size() != rank_of(op)) continue;
     const Printed rate = *reading.flop_rate;
     const Printed implied{work_of(problem)->flops.value / rate.value, rate.error};
@@ -182,12 +217,14 @@ Op Importer::infer_op(const Reading& reading) {
     note(fmt::format("The rates and the times fit a {}; use --op to change that.", name_of(op)));
     return *(decided = op);
   }
-  if (prose_.op && full_shape(*prose_.op, shape).size() == rank_of(*prose_.op)) {
-    note(fmt::format("The text speaks of a {}; use --op to change that.", name_of(*prose_.op)));
-    return *(decided = prose_.op);
+  if (const Op op = mentioned.op;
+      op != Op::custom &&
+      (full_shape(op, shape).size() == rank_of(op) || (op == Op::gemm && shape.size() == 4))) {
+    note(fmt::format("The text speaks of a {}; use --op to change that.", name_of(op)));
+    return op;
   }
   if (!reading.flop_rate && !reading.bandwidth) return Op::custom;
-  if (!reading.time) {
+  if (!reading.time && !reading.bandwidth) {
     throw ImportStopped(
         "the sizes do not say what was computed; add --op gemm, gemv, transpose or copy, or --op "
         "custom to judge the rates alone");
@@ -200,9 +237,10 @@ void Importer::infer_type(Reading& reading) {
   Result& row = reading.row;
   if (is_copy_of_bytes(reading)) {
     row.problem.dtype = DType::u8;
-  } else if (prose_.dtype) {
-    row.problem.dtype = prose_.dtype;
-    note(fmt::format("The text speaks of {}; use --dtype to change that.", name_of(*prose_.dtype)));
+  } else if (mentioned.dtype) {
+    row.problem.dtype = mentioned.dtype;
+    note(fmt::format("The text speaks of {}; use --dtype to change that.",
+                     name_of(*mentioned.dtype)));
   } else {
     const bool has_gpu =
         hints_.describes_gpu || std::ranges::any_of(run_.devices, [](const auto& device) {
@@ -214,13 +252,36 @@ void Importer::infer_type(Reading& reading) {
   }
 }
 
+/// A step reads each weight once, and uses it in one FMA for each of its tokens.
+void Importer::count_tokens(Reading& reading) {
+  Result& row = reading.row;
+  const auto parameters = hints_.parameters ? hints_.parameters : reading.parameters;
+  if (!parameters)
+    throw ImportStopped("a rate in tokens needs the model's size; add --parameters, such as 6.74B");
+  if (!row.problem.dtype) infer_type(reading);
+  const auto tokens = static_cast<double>(row.problem.batch);
+  row.flops = Flops{2 * *parameters * tokens};
+  if (!row.bytes)
+    row.bytes =
+        Bytes{*parameters * bits_of(row.problem.weight_dtype.value_or(*row.problem.dtype)) / 8};
+  reading.time = Printed{tokens / reading.token_rate->value, reading.token_rate->error};
+  note(
+      "A step is taken to read all weights from one GPU, once. Attention and its cache are not "
+      "counted.");
+}
+
 void Importer::add(Reading reading) {
   if (run_.results.size() == max_results) expect_results(max_results + 1);
   Result& row = reading.row;
   if (names_host_transfer(row.impl)) {
     throw InputError("it crosses the link to the host, which no peak of the GPU limits");
   }
+  if (row.problem.op == Op::custom && reading.bandwidth && !reading.time &&
+      lowercase(row.impl).starts_with("shared memory ")) {
+    throw InputError("it is a rate of shared memory, which DRAM's peak does not limit");
+  }
   apply_hints(row);
+  if (reading.token_rate) count_tokens(reading);
   if (row.problem.op == Op::custom && !hints_.op && !row.problem.shape.empty() && !row.flops &&
       !row.bytes) {
     row.problem.op = infer_op(reading);
@@ -229,7 +290,7 @@ void Importer::add(Reading reading) {
   if (reading.time || reading.flop_rate || reading.bandwidth || row.verified != false) {
     if (needs_type(reading)) infer_type(reading);
   } else if (!row.problem.dtype) {
-    row.problem.dtype = prose_.dtype;
+    row.problem.dtype = mentioned.dtype;
   }
   count_work(reading);
   reconcile(reading);

@@ -11,7 +11,7 @@
 
 #include "record/import/hints.hpp"
 #include "record/import/lines.hpp"
-#include "record/import/prose.hpp"
+
 #include "record/import/reading.hpp"
 
 namespace headroom::importing {
@@ -30,7 +30,7 @@ class Importer {
 
   /// The device's index in the run. It is added when it is first seen.
   std::size_t device_index(const DeviceRecord& device);
-  /// Takes in what the text around a table says of the work, for the rows that lack it. Returns the
+  /// Returns the
   /// index of the first GPU that it describes, or of the one that it mentions, or of an unnamed
   /// one.
   /// Where rows name their own GPUs, those names are not mentions.
@@ -53,19 +53,23 @@ class Importer {
   /// Throws InputError if no row could be read.
   Run finish() &&;
 
+  /// The op and the type that the text last spoke of, for rows that lack their own.
+  Problem mentioned;
+
  private:
   void attempt(const std::function<std::string()>& place, const std::function<void()>& read);
   void count_skipped(const std::function<std::string()>& describe);
   void apply_hints(Result& row);
   Op infer_op(const Reading& reading);
   void infer_type(Reading& reading);
+  void count_tokens(Reading& reading);
 
   const ImportHints& hints_;
-  ProseFacts prose_;
+  std::optional<std::size_t> surrounding_gpu_;
   Run run_;
   std::map<std::string, std::size_t> device_indices_;
   std::set<std::string> notes_;
-  std::array<std::optional<Op>, 4> op_by_rank_{};
+  std::array<std::optional<Op>, 5> op_by_rank_{};
   std::size_t skipped_ = 0;
   std::string first_skipped_;
 };

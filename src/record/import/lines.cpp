@@ -60,7 +60,8 @@ Cells markdown_cells(std::string_view line) {
 }
 
 bool continues_cell(std::string_view before, std::string_view word, Spacing spacing) {
-  if (word.front() == '(' || word.front() == '[') return true;
+  const bool opens = word.front() == '(' || word.front() == '[';
+  if (opens && word.begin() - before.end() < 3 && !word.starts_with("[[")) return true;
   const bool is_narrow_gap = std::string_view(before.end(), word.begin()) == " ";
   if (spacing == Spacing::wide_gaps) return is_narrow_gap;
   if (!is_letter(word.back()) || !unit_named(word)) return false;

@@ -3,6 +3,7 @@
 
 #include "model/parse.hpp"
 #include "model/text.hpp"
+#include "record/import/log_line.hpp"
 #include "record/import/naming.hpp"
 #include "record/import/readers.hpp"
 
@@ -30,7 +31,6 @@ struct Header {
 struct Preamble {
   std::optional<Problem> routine{};
   std::optional<Layout> layout{};
-  bool is_structured = false;  ///< A symmetric or triangular routine, which has a GEMV's header.
 };
 
 std::optional<Header> header_in(std::string_view lower) {
@@ -76,16 +76,18 @@ void read_preamble(std::string_view lower, Preamble& preamble) {
     return value.empty() ? "" : value.starts_with('n') ? "n" : "t";
   };
   if (const Words name = words_of(text_after(lower, "testing_")); !name.empty()) {
-    try {
-      preamble = {.routine = problem_named(name.front())};
-    } catch (const InputError& error) {
-      throw ImportStopped(error.what());
-    }
+    preamble = {.routine = problem_named(name.front())};
     if (!preamble.routine->dtype) {
       preamble.routine->dtype = problem_named(std::string(name.front(), 0, 1) + "gemm").dtype;
     }
   }
-  if (contains(lower, "uplo = ")) preamble.is_structured = true;
+  const bool is_complex_routine =
+      preamble.routine && is_complex(preamble.routine->dtype.value_or(DType::f32));
+  if (is_complex_routine || contains(lower, "uplo = ")) {
+    throw ImportStopped(
+        "MAGMA's complex, symmetric and triangular routines are not supported; give a row's work "
+        "with --flops, --bytes and --time");
+  }
   if (contains(lower, "trans")) {
     const auto layout =
         from_name<Layout>(letter("trans = ") + letter("transa = ") + letter("transb = "));
@@ -101,7 +103,7 @@ Op op_of(const Header& header, const Preamble& preamble) {
   const Library& last = header.libraries.back();
   if (last.impl == "inplace") return Op::transpose;
   const bool is_blas = last.rate.dimension == Dimension::flop_rate && last.time_scale < 1;
-  if (!is_blas || preamble.is_structured || !has("m")) return Op::custom;
+  if (!is_blas || !has("m")) return Op::custom;
   return has("k") ? Op::gemm : Op::gemv;
 }
 
@@ -155,6 +157,7 @@ class MagmaReader {
       importer_.skip(line, "it does not start with its sizes");
     } else {
       read_preamble(lower, preamble_);
+      if (const auto type = read_log_line(line.text).dtype) importer_.mentioned.dtype = type;
     }
   }
 

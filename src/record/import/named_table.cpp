@@ -16,7 +16,11 @@ std::optional<NamedTable> NamedTable::find(std::string_view text,
   table.names_ = std::move(names);
   table.lines_ = Lines(text);
   while (const auto line = table.lines_.next()) {
-    if (!contains(lowercase(line->text), table.names_.front())) continue;
+    const auto is_named = [&](std::string_view name) {
+      return find_in_long(lowercase(line->text), name) != std::string_view::npos;
+    };
+    // A header starts with a name, and most lines of a long file with a number.
+    if (is_digit(line->text.front()) || !is_named(table.names_.front())) continue;
     for (const char separator : cell_separators) {
       if (!table.read_header(cells_of(line->text, separator))) continue;
       table.separator_ = separator;
@@ -43,6 +47,8 @@ void NamedTable::find_decimal_mark() {
   Cells sample;
   while (sample.size() < cells_to_judge_by && ahead.next()) {
     sample.emplace_back(ahead.cell(names_.back()));
+    // A spreadsheet rewrites only the numbers that it understands.
+    if (separator_ != ',') sample.insert(sample.end(), ahead.cells_.begin(), ahead.cells_.end());
   }
   mark_ = decimal_mark_of(sample, separator_);
 }

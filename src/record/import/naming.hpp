@@ -22,14 +22,13 @@ std::optional<DType> dtype_among_words(const std::string& word);
 /// `vocabulary` has a space before and after each of its words.
 bool is_among(std::string_view vocabulary, const std::string& word);
 
-/// The op and the type in a name like "cublasSgemm" or "BM_transpose<double>". Throws InputError
-/// for a complex type, whose work Headroom cannot count.
+/// The op and the type in a name like "cublasSgemm" or "BM_transpose<double>".
 Problem problem_named(std::string_view name);
 
 /// "memcpy_h2d", "BM_HostToDevice".
 bool names_host_transfer(std::string_view name);
 
-enum class SizeSlot { rows, cols, depth, whole };
+enum class SizeSlot { rows, cols, depth, area, whole };
 
 /// "M" and "rows"; "N" and "cols"; "K"; "size", "shape" and "elements".
 std::optional<SizeSlot> size_slot(std::string_view name);
@@ -41,10 +40,14 @@ class NamedSizes {
   void set(SizeSlot slot, std::string_view text);
 
   /// Gives the problem these sizes, if there are any. With m, n and k a custom op becomes a GEMM.
-  void apply_to(Problem& problem) const;
+  /// `given` has the sizes that they lack.
+  void apply_to(Problem& problem, const Shape& given = {}) const;
 
  private:
-  std::array<Shape, 4> slots_{};
+  std::array<Shape, 5> slots_{};
 };
+
+/// "BM_gemm/64/64/k:32/real_time" without its sizes, which go to `sizes`, and its settings.
+std::string benchmark_label(std::string_view name, NamedSizes& sizes);
 
 }  // namespace headroom::importing

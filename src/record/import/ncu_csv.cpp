@@ -1,9 +1,12 @@
 #include <map>
+#include <utility>
 
+#include "model/kernel_names.hpp"
 #include "model/parse.hpp"
 #include "model/text.hpp"
 #include "record/import/device_text.hpp"
 #include "record/import/named_table.hpp"
+#include "record/import/naming.hpp"
 #include "record/import/ncu_metrics.hpp"
 #include "record/import/readers.hpp"
 
@@ -64,6 +67,12 @@ void add_launch(ProfiledLaunch launch, Importer& importer) {
     }
     launch.metrics.fill(row);
     launch.metrics.fill(launch.device);
+    // Scalar counts miss the work of the tensor cores, and DRAM's share says nothing of it.
+    if (may_use_tensor_cores(row.kernel) && !row.counters.contains("compute_share")) {
+      row.flops.reset();
+      row.counters.erase("dram_share");
+      row.counters.erase("memory_share");
+    }
     // Counts are of what the kernel did, and a problem's are of the least that it had to.
     if (!importer.hints().shape.empty()) {
       row.flops.reset();
@@ -116,6 +125,49 @@ void read_raw(NamedTable& table, Importer& importer) {
 }
 
 }  // namespace
+
+bool read_ncu_text(std::string_view text, Importer& importer) {
+  const auto has = [&](std::string_view sign) {
+    return find_in_long(text, sign) != std::string_view::npos;
+  };
+  if (!has("Section: ") && !has(", Context ")) return false;
+  std::optional<ProfiledLaunch> launch;
+  std::string advice;
+  bool has_launch = false;
+  const auto close = [&] {
+    if (launch) launch->metrics.add_advice(std::exchange(advice, {}));
+    if (launch && launch->metrics.seconds()) {
+      launch->device = importer.run().devices.at(importer.read_surroundings(text));
+      has_launch = true;
+      add_launch(std::move(*launch), importer);
+    }
+  };
+  for (Lines lines(text); const auto line = lines.next();) {
+    const std::string_view bare = trimmed(line->text);
+    const Cells cells = spaced_cells(bare, Spacing::wide_gaps);
+    if (const bool is_title = contains(bare, ", Context "); is_title || !launch) {
+      close();
+      launch = ProfiledLaunch{.line = *line};
+      const std::string_view title = is_title ? bare.substr(0, bare.find(", Context ")) : "kernel";
+      const std::size_t times = title.rfind(")x(");
+      const std::size_t grid = title.rfind(" (", times);
+      launch->kernel =
+          title.substr(0, times == std::string_view::npos ? title.rfind(", 20") : grid);
+      if (times != std::string_view::npos && grid != std::string_view::npos) {
+        launch->grid = title.substr(grid + 1, times - grid);
+        launch->block = title.substr(times + 2);
+      }
+    } else if (const auto value = number_in(cells.back()); value && cells.size() > 1) {
+      launch->metrics.add(lowercase(cells[0]), cells.size() > 2 ? cells[1] : "", *value);
+    } else {
+      if (is_among(" OPT WRN INF Section: ", std::string(words_of(bare).at(0))))
+        launch->metrics.add_advice(std::exchange(advice, {}));
+      advice.append(bare) += ' ';
+    }
+  }
+  close();
+  return has_launch;
+}
 
 bool read_ncu_csv(std::string_view text, Importer& importer) {
   const ImportHints& hints = importer.hints();

@@ -57,6 +57,8 @@ std::optional<DecimalMark> decimal_mark_of(std::span<const std::string> cells, c
     const std::string_view number = split_quantity(cell).number;
     const std::size_t last = number.find_last_of(".,");
     if (last == std::string_view::npos || !number_in(number)) continue;
+    // A spreadsheet leaves as text what it cannot read.
+    if (separator == ';' && number[last] == '.' && contains(number, "e")) continue;
     has_point = has_point || number[last] == '.';
     if (has_ambiguous_comma(number) || has_ambiguous_comma(mirrored(number))) continue;
     // Only the mark of thousands can repeat.
@@ -64,6 +66,11 @@ std::optional<DecimalMark> decimal_mark_of(std::span<const std::string> cells, c
     ++((number[last] == ',') != repeats ? for_comma : for_point);
   }
   if (for_comma > for_point) return DecimalMark::comma;
+  if (for_point == 0 && has_point && separator == ';') {
+    throw ImportStopped(
+        "between semicolons, a point before three digits could mark decimals or thousands; add "
+        "--decimal point or --decimal comma");
+  }
   if (for_point > 0 || has_point) return DecimalMark::point;
   return separator == ';' ? std::optional(DecimalMark::comma) : std::nullopt;
 }

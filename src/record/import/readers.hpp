@@ -4,16 +4,16 @@
 
 #include "record/import/importer.hpp"
 
-// One function, and one file, for each format. Each returns false, and leaves the importer alone,
+// Each returns false, and leaves the importer alone,
 // if the text is not in its format.
 namespace headroom::importing {
 
 bool read_run_csv(std::string_view text, Importer& importer);
 bool read_ncu_csv(std::string_view text, Importer& importer);
-bool read_cutlass_csv(std::string_view text, Importer& importer);
+bool read_ncu_text(std::string_view text, Importer& importer);
 bool read_magma_table(std::string_view text, Importer& importer);
-bool read_transpose_sample(std::string_view text, Importer& importer);
-bool read_plain_table(std::string_view text, Importer& importer);
+/// Any other table or log, by the rules of data/formats.txt.
+bool read_text(std::string text, Importer& importer);
 
 // These are given the JSON alone.
 bool read_nvbench_json(std::string_view json, Importer& importer);

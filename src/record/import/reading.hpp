@@ -14,7 +14,9 @@ struct Reading {
   std::optional<Printed> time{};
   std::optional<Printed> flop_rate{};
   std::optional<Printed> bandwidth{};
-  bool time_has_unit = true;  ///< If not, a rate must show it.
+  bool time_has_unit = true;            ///< If not, a rate must show it.
+  std::optional<Printed> token_rate{};  ///< A step makes a token for each of the batch.
+  std::optional<double> parameters{};
 };
 
 /// The factors by which a time can be off for its unit alone, the likeliest first.

@@ -23,16 +23,12 @@ void find_decimal_mark(FoundTable& table, Cells cells, Lines rest, const ImportH
   Cells sample;
   // It stops with the table, so that a file of many small tables is read once.
   while (table.looks_like_row(cells) && sample.size() < cells_to_judge_by) {
-    for (const Series& series : table.header.series) {
-      for (const FigureColumn& column : series.figures) {
-        sample.push_back(column.index < cells.size() ? cells[column.index] : "");
-      }
-    }
-    for (const SizeColumn& column : table.header.sizes) {
-      if (column.index < cells.size() && has_points_for_thousands(cells[column.index])) {
+    for (std::size_t i = 0; i < std::min(cells.size(), table.names.size()); ++i) {
+      if (has_points_for_thousands(cells[i]) && size_slot(table.names[i])) {
         table.decimal_mark = DecimalMark::comma;
         return;
       }
+      sample.push_back(cells[i]);
     }
     const auto line = rest.next();
     cells = line ? table.cut(line->text, rest) : Cells{};
@@ -41,13 +37,19 @@ void find_decimal_mark(FoundTable& table, Cells cells, Lines rest, const ImportH
 }
 
 std::optional<FoundTable> table_of(Cells names, char separator, std::string_view first_line,
-                                   Lines rest, const ImportHints& hints) {
+                                   Lines rest, const ImportHints& hints,
+                                   const HasResults& has_results) {
   if (names.empty() || names.size() > max_columns) return std::nullopt;
-  if (std::any_of(names.begin(), names.end(), is_figure)) return std::nullopt;
-  FoundTable table{.header = {.names = std::move(names)}, .separator = separator};
-  const std::size_t width = table.header.names.size();
+  const bool is_log =
+      contains(names.front(), "=") || (names.size() == 1 && contains(names.front(), ":"));
+  if (is_log || std::ranges::any_of(names, is_figure)) return std::nullopt;
+  FoundTable table{.names = std::move(names),
+                   .separator = separator,
+                   .is_commented = first_line.starts_with('#')};
+  const std::size_t width = table.names.size();
   Cells cells = table.cut(first_line, rest);
-  if (separator == ' ' && cells.size() == width + 1 && cells.front() == "0") {
+  if (separator == ' ' && cells.size() == width + 1 && number_in(cells.front()) &&
+      !contains(cells.front(), ".") && (cells.front() == "0" || contains(cells[1], ".0"))) {
     table.has_index = true;
     cells.erase(cells.begin());
   }
@@ -55,8 +57,12 @@ std::optional<FoundTable> table_of(Cells names, char separator, std::string_view
   if (must_match ? cells.size() != width : cells.size() < 2) return std::nullopt;
   if (std::none_of(cells.begin(), cells.end(), is_figure)) return std::nullopt;
 
-  table.header = understand_header(std::move(table.header.names), cells, hints);
-  if (table.header.series.empty() || !table.looks_like_row(cells)) return std::nullopt;
+  const auto is_key = [](const std::string& cell) { return cell.ends_with(':') || cell == "="; };
+  if (std::ranges::any_of(cells, is_key) || !has_results(first_line, {table.names, cells}))
+    return std::nullopt;
+  for (std::size_t i = 0; i < std::min(width, cells.size()); ++i) {
+    if (is_figure(cells[i]) || size_slot(table.names[i])) table.numeric.push_back(i);
+  }
   find_decimal_mark(table, std::move(cells), rest, hints);
   return table;
 }
@@ -87,8 +93,9 @@ bool add_units(Cells& names, const Cells& cells) {
 }  // namespace
 
 Cells FoundTable::cut(std::string_view line, Lines& rest) const {
+  if (is_commented && line.starts_with('#')) line.remove_prefix(1);
   if (separator != ' ') return cells_of(line, separator, rest);
-  const std::size_t width = header.names.size() + (has_index ? 1 : 0);
+  const std::size_t width = names.size() + (has_index ? 1 : 0);
   Cells cells = spaced_cells(line, Spacing::words);
   if (cells.size() != width) {
     if (Cells wide = spaced_cells(line, Spacing::wide_gaps); wide.size() == width) cells = wide;
@@ -98,48 +105,50 @@ Cells FoundTable::cut(std::string_view line, Lines& rest) const {
 }
 
 bool FoundTable::looks_like_row(const Cells& cells) const {
-  const auto has_number = [&](const auto& column) {
-    return column.index < cells.size() && is_figure(cells[column.index]);
-  };
-  const auto has_failed = [&](const FigureColumn& column) {
-    return cells.size() == header.names.size() && tells_of_failure(cells[column.index]);
-  };
-  return std::any_of(header.sizes.begin(), header.sizes.end(), has_number) ||
-         std::any_of(header.series.begin(), header.series.end(), [&](const Series& series) {
-           return std::ranges::any_of(series.figures, has_number) ||
-                  std::ranges::any_of(series.figures, has_failed);
-         });
+  return std::ranges::any_of(numeric, [&](std::size_t i) {
+    return i < cells.size() &&
+           (is_figure(cells[i]) || (cells.size() == names.size() && tells_of_failure(cells[i])));
+  });
 }
 
 std::optional<FoundTable> table_headed_by(std::string_view line, Lines& rest,
-                                          const ImportHints& hints) {
+                                          const ImportHints& hints, const HasResults& has_results) {
   if (std::none_of(line.begin(), line.end(), is_letter)) return std::nullopt;
   if (line.starts_with('#') || line.starts_with('%')) line.remove_prefix(1);
   Lines after_row = rest;
   const auto row = first_row(after_row);
   if (!row) return std::nullopt;
+  // Outside a Markdown or a separated table, these marks are those of a log.
+  const bool has_keys = contains(row->text, "=") || contains(row->text, ": ");
+  if (has_keys && (contains(line, "=") || contains(line, ": ")) &&
+      line.find_first_of("|\t") == std::string_view::npos)
+    return std::nullopt;
 
   for (const char separator : cell_separators) {
     if (line.find(separator) == std::string_view::npos) continue;
     Cells names = cells_of(line, separator);
     Lines after_units = rest;
     const bool has_units = add_units(names, cells_of(after_units.next()->text, separator));
-    if (auto table = table_of(std::move(names), separator, row->text, after_row, hints)) {
+    if (auto table =
+            table_of(std::move(names), separator, row->text, after_row, hints, has_results)) {
       if (has_units) rest = after_units;
       return table;
     }
   }
   for (const Spacing spacing : {Spacing::wide_gaps, Spacing::words, Spacing::units}) {
-    auto table = table_of(spaced_cells(line, spacing), ' ', row->text, after_row, hints);
+    auto table =
+        table_of(spaced_cells(line, spacing), ' ', row->text, after_row, hints, has_results);
     if (table) return table;
   }
   return std::nullopt;
 }
 
 std::optional<FoundTable> table_starting_at(std::string_view line, const Lines& rest,
-                                            const ImportHints& hints) {
+                                            const ImportHints& hints,
+                                            const HasResults& has_results) {
   for (const char separator : std::string(cell_separators) + ' ') {
-    if (auto table = table_of(hints.columns, separator, line, rest, hints)) return table;
+    if (auto table = table_of(hints.columns, separator, line, rest, hints, has_results))
+      return table;
   }
   return std::nullopt;
 }

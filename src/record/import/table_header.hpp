@@ -47,16 +47,33 @@ enum class Attribute {
   lda,
   ldb,
   ldc,
+  benchmark,
+  set,
+  trans,
+  tensor_cores,
+  tile_rows,
+  tile_cols,
+  k_splits,
+  parameters,
+  weights,
+  passes,
+  looped,
+  partial,
+  profile,
+  remark,
+  skip,
   unknown
 };
 
 struct AttributeColumn {
   std::size_t index = 0;
   Attribute attribute = Attribute::unknown;
+  bool is_parameter = false;  ///< It is unknown, and may set the work, unlike "stddev".
 };
 
 struct TableHeader {
   Cells names{};
+  std::size_t own = 0;  ///< The names after these come from headings, or from the format.
   std::vector<SizeColumn> sizes{};
   std::vector<FigureColumn> amounts{};  ///< Operations, bytes and the clock: shared by all series.
   std::vector<Series> series{};
@@ -65,11 +82,18 @@ struct TableHeader {
 };
 
 /// Columns whose names say nothing are `unknown`, unless the table has no times or rates at all:
-/// then each that holds a number in `first_row` is a series.
-TableHeader understand_header(Cells names, const Cells& first_row, const ImportHints& hints);
+/// then those that hold a number in `first_row`, and are no parameters, are series.
+TableHeader understand_header(Cells names, const Cells& first_row, std::size_t own,
+                              const ImportHints& hints);
 
-/// Whether an `unknown` column may set the work, unlike "stddev" or the number of a repetition.
-bool may_be_parameter(const std::string& name);
+/// Whether the name is of a peak, a deviation or the like.
+bool is_derived(const std::string& name);
+
+/// Whether a cell above a table says something of its rows, unlike "driver version".
+bool may_head_rows(const std::string& label);
+
+/// The number and the unit, without the marks of "~1032" and "205.4*".
+WrittenQuantity quantity_of(std::string_view cell);
 
 bool is_figure(std::string_view cell);
 

@@ -31,11 +31,11 @@ std::string both_gigabytes(Bandwidth rate) {
 }
 
 void add_limit(const Result& row, Facts& facts) {
-  if (!row.fraction_of_limit || !row.bound) return;
+  if (!row.fraction_of_limit) return;
   const auto at_limit = [&](auto rate) { return to_text(rate / *row.fraction_of_limit); };
   std::string amount;
   std::string roof;
-  if (row.bound == Bound::compute && row.flop_rate()) {
+  if (row.bound.value_or(Bound::compute) == Bound::compute && row.flop_rate()) {
     amount = row.flops ? to_text(*row.flops) : to_text(*row.flop_rate());
     roof = at_limit(*row.flop_rate());
   } else if (row.bound == Bound::memory && row.bandwidth()) {
@@ -51,8 +51,8 @@ void add_limit(const Result& row, Facts& facts) {
     facts.push_back({"Limit", division + to_text(limit)});
     share = fmt::format("{} / {} = ", to_text(limit), to_text(row.seconds));
   }
-  facts.push_back({"Of limit", fmt::format("{}{}, {}-bound", share, percent(*row.fraction_of_limit),
-                                           name_of(*row.bound))});
+  const std::string bound = row.bound ? fmt::format(", {}-bound", name_of(*row.bound)) : "";
+  facts.push_back({"Of limit", share + percent(*row.fraction_of_limit) + bound});
 }
 
 void add_bare_rates(const Result& row, Facts& facts) {

@@ -1,0 +1,214 @@
+#include "workflows/explaining.hpp"
+
+namespace headroom {
+namespace {
+
+using testing::Contains;
+using testing::HasSubstr;
+using testing::Not;
+
+const ImportHints f16{.dtype = DType::f16};
+const ImportHints f16_gemm{.op = Op::gemm, .dtype = DType::f16};
+const GpuDescription h100{.name = "H100 SXM"};
+
+Result figure_row(const char* rate, const ImportHints& hints, const GpuDescription& gpu) {
+  return worded(explain_figure({}, rate, hints, gpu)).results.at(0);
+}
+
+TEST(Pasted, OneGemmReadsTheSameInEveryLayout) {
+  for (const char* text : {
+           "M=3072 N=2048 K=1024 time=0.5ms\n",
+           "m = 3072, n = 2048, k = 1024: 500 us/iter (25.77 TFLOPS)\n",
+           "M: 3072\nN: 2048\nK: 1024\nTime: 0.5 ms\nTFLOPS: 25.77\n",
+           "block size: 16x16\nbest: 25.77 TFLOPS @ 3072x2048x1024\npeak: 71 TFLOPS\n",
+           "shape: (3072, 2048, 1024, torch.float16), TFLOP: 0.01, cost: 0.0005, TFLOPS : 25.77\n",
+           "N=2048 K=1024, in TFLOP/s:\n   batch_size  mine\n0  3072.0  25.77\n",
+           "| case | us |\n|-|-|\n| m=3072,n=2048,k=1024 | 500 \u00B1 3 |\n",
+           "m,n,k,time,notes\n3072,2048,1024,0.5 ms +/- 0.1 ms,again\n",
+           "# matmul-performance:\n#    M  N  K  tp  mine\n# 0  3072.0  2048.0  1024.0  2.0  "
+           "25.77\n",
+           "[-- mm --]\n   | mine\n1 threads: ---\n  (3072, 2048, 1024) | 500.0\n\nTimes are in "
+           "microseconds (us).\n",
+           "Benchmark  Time  CPU   Iterations\nBM_gemm/3072/2048/1024  500 us  900 us  77\n",
+           "MatrixA(3072,1024), MatrixB(1024,2048), MatrixC(3072,2048)\nPerformance= 25769.8 "
+           "GFlop/s, Time= 0.500 msec, Size= 12884901888 Ops\n",
+           "OperationKind: gemm\nArguments: --m=3072 --n=2048 --k=1024 --A=f16:row \\\n "
+           "--B=f16:row\nFLOPs: 12884901888  flops\nRuntime: 0.5  ms\n\nMath: 25769.8 GFLOP/s\n",
+           "Name  Self CPU %  CUDA total  CUDA time avg  Input Shapes\naten::mm  1.0%  5.000ms  "
+           "500.000us  [[3072, 1024], [1024, 2048]]\ncudaFree  2.0%  0.000us  0.000us  []\n",
+       }) {
+    SCOPED_TRACE(text);
+    const auto run = explain_text(text, f16);
+    ASSERT_EQ(run.results.size(), 1U);
+    EXPECT_EQ(run.results[0].problem.op, Op::gemm);
+    EXPECT_EQ(run.results[0].problem.shape, (Shape{3072, 2048, 1024}));
+    expect_time(run.results[0], 0.5e-3);
+  }
+}
+
+TEST(Pasted, OneBandwidthReadsTheSameFromEveryTool) {
+  for (const char* text : {
+           "Host to Device Bandwidth, 1 Device(s)\nTransfer Size "
+           "(Bytes)\tBandwidth(GB/s)\n64000000\t\t12.0\nDevice to Device Bandwidth, 1 "
+           "Device(s)\nTransfer Size (Bytes)\tBandwidth(GB/s)\n64000000\t\t700.0\n",
+           "Running host_to_device_memcpy_ce.\n   0\n 0  25.00\nRunning device_local_copy.\n    0  "
+           " 1\n 0  350.00  349.00\nSUM device_local_copy 699.00\n",
+           "Global memory bandwidth (GBPS)\n float2 : 700.00\nInteger compute (GIOPS)\n int : "
+           "9000.50\nTransfer bandwidth (GBPS)\n enqueueReadBuffer : 11.50\n",
+           "Function  MBytes/sec  Min (sec)  Max  Average\nTriad  700000.0  0.001  0.002  0.001\n",
+           "| CPU Time | Noise | GPU Time | Noise | GlobalMem BW |\n| 520 us | 1% | 500 us | 1% | "
+           "700 GB/s |\n",
+           "Results in GB/s\nFor a model, 12.5 MiB each:\n| users | mine |\n| 4 | 700 |\n",
+       }) {
+    SCOPED_TRACE(text);
+    const auto run = explain_text(text, {});
+    ASSERT_EQ(run.results.size(), 1U);
+    EXPECT_NEAR(run.results[0].bandwidth()->value, 700e9, 1e6);
+  }
+}
+
+TEST(Pasted, AHeadingTypesOnlyItsOwnSection) {
+  const auto run = explain_text("TF32:\n 2048x2048: 30 TFLOPS\nBF16:\n 2048x2048: 60 TFLOPS\n",
+                                {.op = Op::gemm});
+  EXPECT_EQ(run.results.at(0).problem.dtype, DType::tf32);
+  EXPECT_EQ(run.results.at(1).problem.dtype, DType::bf16);
+  expect_request("I expected about 70 TFLOPS from it.\n", f16, "no results");
+}
+
+TEST(Pasted, WhatIsNoMeasurementOfDramGivesNoVerdict) {
+  expect_request("|Name|CC|#SM|Mem. BW (GB/s)|\n|card|8.6|82|936.1|\n", f16, "no results");
+  expect_request("Shared memory loads: 9000 GB/s\n", f16, "shared memory");
+  expect_request("matmul:\nM,TFLOPS\n32,5.5\n", f16, "--shape");
+}
+
+TEST(Pasted, AProfileGivesTheAverageOfTheDescribedKernel) {
+  const ImportHints hints{.op = Op::gemm, .dtype = DType::f16, .shape = {2048}};
+  for (const char* text :
+       {"Time (%)  Total Time (ns)  Instances  Avg (ns)  Name\n90.0  5,000,000  10  500,000.0  "
+        "my_gemm\n10.0  600,000  10  60,000.0  fill\n",
+        "Type  Time(%)  Time  Calls  Avg  Name\nGPU activities:  90.0%  5.0ms  10  500.0us  "
+        "my_gemm\n  10.0%  0.6ms  10  60.0us  fill\n API calls:  99%  9ms  1  9ms  cudaMalloc\n"}) {
+    const auto run = explain_text(text, hints);
+    ASSERT_EQ(run.results.size(), 1U) << text;
+    expect_time(run.results[0], 0.5e-3);
+  }
+}
+
+TEST(Pasted, NcusTextIsReadAndUncountedTensorWorkGetsNoShare) {
+  const auto text = explain_text(
+      "  add(float *) (64, 1, 1)x(256, 1, 1), Context 1, Stream 7\n  Section: GPU Speed Of Light\n "
+      " DRAM Throughput   %   91.00\n  Duration   us   300.00\n",
+      {});
+  EXPECT_DOUBLE_EQ(*text.results.at(0).fraction_of_limit, 0.91);
+  const auto run = explain_text(
+      "ID,Kernel "
+      "Name,gpu__time_duration.sum,dram__bytes.sum\n,,us,Mbyte\n0,ampere_s16816gemm,50,4\n",
+      {});
+  EXPECT_FALSE(run.results.at(0).fraction_of_limit || run.results[0].bound);
+}
+
+TEST(Pasted, TokensGiveTheWorkOfAStep) {
+  const auto run = explain_text(
+      "| model | size | params | backend | test | t/s |\n| m F16 | 14 GB | 7 B | CUDA | pp256 | "
+      "4000 |\n| m F16 | 14 GB | 7 B | CUDA | tg64 | 50 |\n",
+      {});
+  EXPECT_NEAR(run.results.at(0).flop_rate()->value, 56e12, 1e6);
+  EXPECT_NEAR(run.results.at(1).bandwidth()->value, 700e9, 1e3);
+  EXPECT_NEAR(
+      figure_row("50t/s", {.dtype = DType::f16, .parameters = 7e9}, rtx_3090).bandwidth()->value,
+      700e9, 1e3);
+}
+
+TEST(Pasted, SizesMayRunAcrossOrComeFromTheFlag) {
+  EXPECT_EQ(explain_text("type\tn=256 \tn=1024\nfp16\t2.5\t40.5\n",
+                         {.op = Op::gemm, .rate_unit = unit_named("TFLOPS")})
+                .results.at(1)
+                .problem.shape,
+            (Shape{1024, 1024, 1024}));
+  EXPECT_EQ(
+      explain_text("m,us\n3,90\n", {.op = Op::gemm, .dtype = DType::f16, .shape = {1, 64, 512}})
+          .results.at(0)
+          .problem.shape,
+      (Shape{3, 64, 512}));
+  EXPECT_EQ(explain_text("B,M,N,K,us\n8,64,64,64,90\n", f16).results.at(0).problem.batch, 8);
+  expect_request("n;us\n64;2.048\n", f16_gemm, "--decimal");
+}
+
+TEST(Reasoning, AFlatTimeIsOverheadAndAFarSlowerFirstRowIsCold) {
+  for (const Result& row :
+       explain_text("n,us\n256,70\n512,72\n1024,75\n", f16_gemm, h100).results) {
+    EXPECT_EQ(row.bound, Bound::latency);
+  }
+  const auto run = explain_text("n,us\n1000,9000\n1104,60\n1200,75\n1304,95\n", f16_gemm);
+  EXPECT_EQ(ids_of(run.results.at(0)).at(0), "cold-start");
+  EXPECT_TRUE(run.findings.empty());
+}
+
+TEST(Reasoning, OddSizesAreOneCliffWithTheRatesOfItsRows) {
+  std::string text = "m,n,k,us\n";
+  for (int m = 2; m <= 12; ++m)
+    text += std::to_string(m) + (m % 2 ? ",50,200000,2000\n" : ",50,200000,100\n");
+  const auto run = explain_text(text, f16_gemm);
+  ASSERT_EQ(run.findings.size(), 2U);
+  EXPECT_EQ(run.findings[1].id, FindingId::unaligned);
+}
+
+TEST(Reasoning, NamesWhatAFigureHides) {
+  const ImportHints sgemm{.op = Op::gemm, .dtype = DType::f32, .shape = {8192}};
+  EXPECT_THAT(messages_of(figure_row("36TFLOPS", sgemm, rtx_3090)), HasSubstr("probably TF32"));
+  EXPECT_THAT(messages_of(figure_row("23TFLOPS", sgemm, rtx_3090)), HasSubstr("usual for SGEMM"));
+  EXPECT_THAT(messages_of(figure_row(
+                  "3400GFLOPS", {.op = Op::gemv, .dtype = DType::f16, .shape = {8192}}, rtx_3090)),
+              HasSubstr("4-bit weights"));
+  const auto stream = explain_text("kernel,name,GB/s\n,Copy,750\n,Triad,745\n", {});
+  EXPECT_THAT(ids_of(stream.results.at(1)), Contains("at-limit"));
+  const auto fp8 =
+      explain_text("m,n,k,TFLOPS,GB/s\n512,4096,1024,400,830\n", {.dtype = DType::e4m3}, h100);
+  EXPECT_THAT(ids_of(fp8.results.at(0)), Not(Contains("unit-mismatch")));
+}
+
+TEST(Reasoning, KnowsWhatItCannotTellAndWhatACardLacks) {
+  EXPECT_FALSE(figure_row("100TFLOPS", f16, h100).bound);
+  const Result row = figure_row("5TFLOPS", {.op = Op::gemm, .dtype = DType::bf16, .shape = {4096}},
+                                {.name = "T4"});
+  EXPECT_NEAR(*row.fraction_of_limit, 5 / 8.14, 0.005);
+  const auto thin = explain_text(
+      "m,n,k,us\n1,4096,8192,200\n4,4096,8192,190\n16,4096,8192,180\n32,4096,8192,90\n64,4096,8192,"
+      "92\n",
+      f16);
+  EXPECT_THAT(thin.findings.at(0).message, HasSubstr("from 1 to 16"));
+}
+
+TEST(Ops, CountTheWorkOfANetworksLayers) {
+  const auto work = [](Op op, const Shape& shape) {
+    return explain_figure("1ms", {}, {.op = op, .dtype = DType::f16, .batch = 2, .shape = shape},
+                          h100)
+        .results.at(0);
+  };
+  EXPECT_EQ(work(Op::attention, {8, 1000, 2000, 64}).flops, Flops{4.0 * 2 * 8 * 2e6 * 64});
+  EXPECT_EQ(work(Op::attention, {8, 1000, 2000, 64}).bytes, Bytes{2.0 * 2 * 8 * 6000 * 64});
+  EXPECT_EQ(work(Op::causal_attention, {8, 1000, 1000, 64}).flops, Flops{2.0 * 2 * 8 * 1e6 * 64});
+  EXPECT_EQ(work(Op::conv, {16, 10, 10, 32, 3, 3}).flops, Flops{2.0 * 2 * 1600 * 288});
+  EXPECT_EQ(work(Op::conv, {16, 10, 10, 32, 3, 3}).bytes,
+            Bytes{2.0 * (2 * 1600 + 16 * 288 + 2 * 3200)});
+  EXPECT_EQ(work(Op::softmax, {100, 50}).bytes, Bytes{40'000});
+}
+
+TEST(Cards, WithSharedMemoryDoNotTakeTheDriversWordForIt) {
+  const auto run = explain_text(
+      "Device 0: \"Orin\"\n CUDA Capability Major/Minor version number: 8.7\n (016) "
+      "Multiprocessors, (128) CUDA Cores/MP: 2048\n Memory Clock rate: 1300 Mhz\n Memory Bus "
+      "Width: 128-bit\nname,GB/s\nscale,150\n",
+      {}, {});
+  EXPECT_NEAR(run.devices.at(0).peaks.dram->value, 204.8e9, 1e6);
+}
+
+TEST(Reasoning, APartThatMayBeCutDownGetsARange) {
+  const Spec spec{.capability = Capability{8, 9}, .processors = 142, .clock = Hertz{2.49e9}};
+  const Result row = figure_row("170TFLOPS", f16, {.overrides = {.spec = spec}});
+  EXPECT_FALSE(row.fraction_of_limit);
+  EXPECT_THAT(messages_of(row), HasSubstr("93.9% of the 181.0 TFLOP/s"));
+}
+
+}  // namespace
+}  // namespace headroom
