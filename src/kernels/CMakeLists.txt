@@ -9,3 +9,6 @@ endif()
 headroom_optimise_always(headroom_kernels)
 headroom_compile_together(headroom_kernels planners
   checks.cpp ready_flag.cpp */plan.cpp */cpu_plan.cpp gemm/cost.cpp gemm/schedule.cpp gemm/workspace.cpp gemm/cuda/*.cpp)
+headroom_compile_together(headroom_kernels permute
+  permute/strided_copy.cpp permute/tile_*.cpp permute/matrix/plan.cpp permute/cuda/*.cpp
+  permute/cpu_lines.cpp permute/cpu_permute.cpp)

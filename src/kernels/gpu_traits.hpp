@@ -20,7 +20,7 @@ struct GpuTraits {
   /// That run at once if each block has an SM to itself; only `gemm` asks. A cluster's SMs must lie
   /// together, so some are left over.
   int clusters_of_four = 0;
-  /// The peak. It is slow to ask for, so only `gemm` does, and the rest assume an H100's.
+  /// The peak; an H100's if the device does not say.
   double dram_bytes_per_second = 3.35e12;
 };
 

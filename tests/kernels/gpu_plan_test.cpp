@@ -152,6 +152,18 @@ TEST(GemvPlan, GivesMostSmsWorkWhenThereIsEnough) {
   });
 }
 
+TEST(GemvPlan, KeepsFastMemoryBusy) {
+  const GemvShape weights{14336, 4096, 4096, 2, true, true, true, true};
+  const auto loads_in_flight = [&](double bandwidth) {
+    GpuTraits gpu = real_gpus[3];
+    gpu.dram_bytes_per_second = bandwidth;
+    const GemvPlan plan = plan_gemv(weights, gpu);
+    return ceil_div(weights.cols, plan.outputs_per_block) * plan.splits * plan.lanes * plan.groups *
+           plan.depth;
+  };
+  EXPECT_GE(loads_in_flight(4.8e12) * packet_bytes, 4.8e12 * 1e-6) << "a microsecond's worth";
+}
+
 TEST(GemvPlan, TheGpuTestsReachEveryKind) {
   for (const int bytes : {2, 4, 8}) expect_small_cases_reach_every_kind<GemvCase>(bytes);
 }

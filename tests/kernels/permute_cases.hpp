@@ -8,9 +8,17 @@
 #include <vector>
 
 #include "kernels/permute/plan.hpp"
+#include "kernels/permute/tile_layout.hpp"
 #include "kernels/plan_cases.hpp"
 
 namespace headroom::test {
+
+inline PlanKind kind_of(const kernels::PermutePlan& plan) {
+  const auto* tile = std::get_if<kernels::TilePlan>(&plan);
+  if (tile == nullptr) return {std::get<kernels::DirectPlan>(plan).word_bytes};
+  return {tile->word_bytes, 1 + kernels::is_deep(tile->word_bytes, tile->step_count), tile->ragged,
+          tile->halo > 0, tile->lead_bytes > 0};
+}
 
 /// A seeded permutation. A third have gaps, reversed axes or repeated inputs.
 struct PermuteCase {
@@ -24,6 +32,8 @@ struct PermuteCase {
 
   int element_bytes;
   kernels::GpuTraits gpu{};
+  kernels::BoxRequest request{};  ///< For `any_plan`.
+  int thread_bytes = 0;
   std::vector<int> order{};
   Side input{};
   Side output{};
@@ -37,6 +47,9 @@ struct PermuteCase {
 
   PermuteCase(CaseSource& source, int bytes, bool shrunk)
       : element_bytes(bytes), gpu(source.gpu(shrunk)) {
+    request = {16 << source.below(5), 512 << source.below(6), kernels::sector_bytes,
+               static_cast<kernels::Overlap>(source.below(3))};
+    thread_bytes = kernels::thread_tile_bytes >> source.below(2);
     const auto [rows, cols] = source.sides();
     input.sizes = {rows, cols};
     for (int cuts = source.below(PerAxis::most_axes - 1); cuts > 0; --cuts) {
@@ -99,19 +112,18 @@ struct PermuteCase {
     move(move, 0, input.first, output.first);
   }
 
-  PlanKind kind() const {
-    PlanKind kind{};
-    kernels::for_each_part(copy(), [&](const kernels::StridedCopy& part) {
-      const kernels::PermutePlan plan = kernels::plan_permute(part, gpu);
-      kind = {part.word_bytes};
-      const auto* tile = std::get_if<kernels::TilePlan>(&plan);
-      if (tile == nullptr) return;
-      const bool is_deep =
-          2 * tile->step_count * kernels::load_bytes(part.word_bytes) > kernels::thread_tile_bytes;
-      kind = {part.word_bytes, 1 + is_deep, tile->ragged, tile->halo > 0, 0};
-    });
-    return kind;
+  /// A seeded box rather than the cheapest, so that a small tensor can get the plan of a large one.
+  kernels::PermutePlan any_plan(const kernels::StridedCopy& whole) const {
+    using namespace kernels;
+    const TileBox box = cut_box(whole, request);
+    const auto sharing =
+        share_tile(whole, box, TileAxes(whole, box), thread_bytes / load_bytes(whole.word_bytes));
+    if (!sharing || box.run_rank == 0 || shared_bytes_at_most(whole, box) > 48 << 10)
+      return plan_permute(whole, gpu);
+    return lay_out_tile(whole, box, *sharing, input_order(whole));
   }
+
+  PlanKind kind() const { return kind_of(any_plan(copy())); }
 
  private:
   void lay_out(CaseSource& source, bool is_odd) {
@@ -130,6 +142,10 @@ struct PermuteCase {
     }
   }
 };
+
+inline std::vector<PermuteCase> small_permutations(int element_bytes, int per_kind) {
+  return small_cases<PermuteCase>(element_bytes, per_kind, 4000);
+}
 
 inline std::ostream& operator<<(std::ostream& out, const PermuteCase& c) {
   out << c.element_bytes << " bytes, offsets " << c.input.offset << " " << c.output.offset << ", "

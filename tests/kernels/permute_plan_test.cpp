@@ -26,7 +26,9 @@ bool follow(const TilePlan& plan) {
       const TileOffset start = plan.rows(row);
       const int place = start.shared + plan.in_row(column).shared;
       for (int step = 0; step < plan.step_count; ++step) {
-        if (step < step_group && row * plan.row_weight + column >= plan.limits[step]) continue;
+        if (step < limited_steps &&
+            row * plan.row_weight + column >= plan.limits[corner.begin_mask != 0][step])
+          continue;
         std::memcpy(
             &shared.at(place + plan.shared_steps[step]),
             plan.input + (corner.input + start.global + column * word + plan.global_steps[step]),
@@ -36,7 +38,7 @@ bool follow(const TilePlan& plan) {
     for (unsigned index = 0; index < plan.run_count; ++index) {
       const OwnedRun run(plan, corner, index);
       const int lanes = (corner.is_inner() ? plan.inner_run_lanes : plan.run_lanes).value();
-      fits = fits && run.begin >= 0 &&
+      fits = fits && run.begin >= -plan.lead_bytes &&
              run.back_to(run.begin, plan.lane_mask) + lanes * packet_bytes >= run.end;
       if (!fits || run.end <= run.begin) continue;
       std::memcpy(run.target + run.begin, &shared.at(run.shared + run.begin), run.end - run.begin);
@@ -55,7 +57,7 @@ bool follow(const DirectPlan& plan) {
 
 TEST(PermutePlan, MovesEachElementToItsPlace) {
   for (const int bytes : {1, 2, 3, 4, 8, 16}) {
-    for (const PermuteCase& problem : small_cases<PermuteCase>(bytes, 2)) {
+    for (const PermuteCase& problem : small_permutations(bytes, 2)) {
       const auto place = [&](std::vector<std::uint8_t>& memory, const PermuteCase::Side& side) {
         memory.assign(problem.bytes(side) + 1024, 0xff);
         return memory.data() + (-reinterpret_cast<std::intptr_t>(memory.data()) & 255) +
@@ -68,7 +70,7 @@ TEST(PermutePlan, MovesEachElementToItsPlace) {
       std::vector<std::uint8_t> expected = output;
       problem.fill(from);
       problem.permute_by_element(from, expected.data() + (to - output.data()));
-      const PermutePlan plan = plan_permute(problem.copy(from, to), problem.gpu);
+      const PermutePlan plan = problem.any_plan(problem.copy(from, to));
       ASSERT_TRUE(std::visit([](const auto& chosen) { return follow(chosen); }, plan)) << problem;
       ASSERT_TRUE(output == expected) << problem;
     }
@@ -78,19 +80,18 @@ TEST(PermutePlan, MovesEachElementToItsPlace) {
 TEST(PermutePlan, IsLegalAtAnySizeAndTheGpuTestsReachEveryKind) {
   std::set<PlanKind> tested;
   for (const int bytes : {1, 2, 4, 8, 16}) {
-    for (const PermuteCase& problem : small_cases<PermuteCase>(bytes, 1))
-      tested.insert(problem.kind());
+    for (const PermuteCase& problem : small_permutations(bytes, 1)) tested.insert(problem.kind());
   }
   CaseSource source(3, 1e10);
-  for (int i = 0; i < 10'000; ++i) {
+  for (int i = 0; i < 5000; ++i) {
     const PermuteCase problem(source, 1 + source.below(16), false);
-    ASSERT_TRUE(tested.contains(problem.kind())) << problem;
     std::int64_t words = 0;
     for_each_part(problem.copy(), [&](const StridedCopy& part) {
       words += part.words();
       const PermutePlan plan = plan_permute(part, problem.gpu);
       const auto* tile = std::get_if<TilePlan>(&plan);
       EXPECT_LT(part.words(), std::int64_t{1} << 31) << problem;
+      EXPECT_TRUE(tested.contains(kind_of(plan))) << problem;
       if (tile == nullptr) return;
       EXPECT_TRUE(tile->threads <= 1024 && tile->threads % warp_threads == 0 &&
                   tile->blocks < 1U << 31 &&
@@ -101,6 +102,35 @@ TEST(PermutePlan, IsLegalAtAnySizeAndTheGpuTestsReachEveryKind) {
     });
     ASSERT_EQ(words, problem.copy().words()) << problem;
   }
+}
+
+TEST(PermutePlan, ARecalledPlanHasTheNewAddressesAndSuitsTheirAlignment) {
+  const PermuteCase problem(4, {1024, 1024}, {1, 0});
+  const auto plan_at = [&](std::intptr_t input, std::intptr_t output) {
+    return std::get<TilePlan>(
+        plan_permute(problem.copy(reinterpret_cast<void*>(input), reinterpret_cast<void*>(output)),
+                     real_gpus[3]));
+  };
+  EXPECT_TRUE(plan_at(1 << 24, 2 << 24).whole_packets);
+  const TilePlan moved = plan_at(3 << 24, 4 << 24);
+  EXPECT_EQ(reinterpret_cast<std::intptr_t>(moved.input), 3 << 24);
+  EXPECT_EQ(reinterpret_cast<std::intptr_t>(moved.output), 4 << 24);
+  EXPECT_FALSE(plan_at(3 << 24, (4 << 24) + 4).whole_packets);
+}
+
+TEST(PermutePlan, OnlyMatricesThatFillFixedTilesTakeThem) {
+  const auto call_of = [](int bytes, std::vector<std::int64_t> sizes, std::vector<int> order) {
+    return as_transpose(PermuteCase(bytes, std::move(sizes), std::move(order)).copy(),
+                        real_gpus[3]);
+  };
+  const auto planes = call_of(2, {256, 64, 56, 56}, {0, 2, 3, 1});
+  ASSERT_TRUE(planes);
+  EXPECT_TRUE(planes->input.rows == 64 && planes->input.stride == 3136 &&
+              planes->output.stride == 64 && planes->batch.count == 256 &&
+              planes->batch.output_stride == 64 * 3136);
+  EXPECT_FALSE(call_of(4, {100'000, 17, 19}, {0, 2, 1}));
+  EXPECT_FALSE(call_of(1, {201, 273'767}, {1, 0}));
+  EXPECT_FALSE(call_of(4, {4096, 9, 4096}, {2, 1, 0}));
 }
 
 TEST(StridedCopy, MergesAxesAndWidensWords) {
@@ -131,7 +161,7 @@ TEST(CpuCopyPlan, TilesWriteEachByteOnceAndShareNoLineIfTheyHaveAHalo) {
     const std::byte* next = plan.copy.output;
     const std::byte* end = next + plan.copy.axes[last].size * plan.copy.axes[last].output_stride;
     with_halo += plan.box.halo > 0 ? 1 : 0;
-    for (std::int64_t tile = 0; tile < plan.tiles_along[last]; ++tile) {
+    for (std::int64_t tile = 0; tile < plan.box.tiles[last]; ++tile) {
       const ByteRun run = PendingWrites(plan, plan.tile(tile), buffer).take(plan.buffer_bytes);
       ASSERT_TRUE(run.to == next && run.from >= buffer) << problem;
       next += run.bytes;

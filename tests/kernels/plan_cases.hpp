@@ -11,7 +11,7 @@
 
 #include "kernels/gemv/plan.hpp"
 #include "kernels/packet.hpp"
-#include "kernels/transpose/plan.hpp"
+#include "kernels/permute/matrix/plan.hpp"
 
 // Seeded GEMV and transpose problems. The planner tests prove that the small ones, which the GPU
 // tests run, reach every kind of plan that any problem can.
@@ -51,6 +51,7 @@ class CaseSource {
   kernels::GpuTraits gpu(bool shrunk) {
     kernels::GpuTraits traits = real_gpus[below(real_gpus.size())];
     if (shrunk && !one_in(4)) traits.sm_count = 1 + below(12);
+    traits.dram_bytes_per_second = traits.sm_count * (one_in(2) ? 25e9 : 36e9);
     if (one_in(8)) traits.largest_cluster = 1 << below(3);
     return traits;
   }
@@ -165,11 +166,11 @@ inline std::ostream& operator<<(std::ostream& out, const TransposeCase& c) {
 
 /// Up to `per_kind` problems for each kind of plan.
 template <class Case>
-std::vector<Case> small_cases(int element_bytes, int per_kind) {
+std::vector<Case> small_cases(int element_bytes, int per_kind, int tries = 20'000) {
   CaseSource source(1, 2e5);
   std::map<PlanKind, int> counts;
   std::vector<Case> cases;
-  for (int i = 0; i < 20'000; ++i) {
+  for (int i = 0; i < tries; ++i) {
     const Case candidate(source, element_bytes, true);
     if (counts[candidate.kind()]++ < per_kind) cases.push_back(candidate);
   }

@@ -77,7 +77,8 @@ class Launcher {
     const ColumnSums<T> args = descent(a_.rows, walkers, walkers, table);
     switch (plan_.access) {
       case Access::aligned:
-        // With few rows y is much of the traffic, and stays in L2 if A leaves first.
+        // With few rows y is much of the traffic, and stays in L2 if A leaves first. The shallow
+        // kernel also fits more threads on an SM.
         return run(plan_.depth == 4 ? column_sums<T, true, 4, Reuse::none>
                                     : column_sums<T, true, 8, Reuse::nearby>,
                    args, table);

@@ -9,7 +9,8 @@
 #include "kernels/integer_math.hpp"
 #include "kernels/packet.hpp"
 
-// The thresholds and costs were fitted on an H100, to shapes of 32 MiB to 1 GiB and under 1 MiB.
+// The thresholds and costs were fitted on an H100 and an H200, to shapes of 32 MiB to 1 GiB and
+// under 1 MiB.
 namespace headroom::kernels {
 namespace {
 
@@ -25,6 +26,15 @@ bool rows_are_whole_packets(const GemvShape& shape) {
   const std::int64_t sizes = shape.cols | (shape.rows > 1 ? shape.stride : 0);
   return shape.a_starts_aligned && sizes % packet_length_of(shape) == 0;
 }
+
+double bytes_per_sm_per_us(const GpuTraits& gpu) {
+  constexpr double reachable_share = 0.91;
+  return reachable_share * gpu.dram_bytes_per_second / gpu.sm_count / 1e6;
+}
+
+/// Memory so fast for its SMs that one block's loads do not keep it busy, and a block's set-up and
+/// ending are no longer hidden. An H100 has 23 KB a microsecond for each SM, and an H200 33.
+bool outruns_sms(const GpuTraits& gpu) { return bytes_per_sm_per_us(gpu) > 28'000; }
 
 /// Gives `plan` as many of the splits that it wants as can be combined.
 void split(GemvPlan& plan, const GemvShape& shape, const GpuTraits& gpu, std::int64_t wanted,
@@ -110,8 +120,16 @@ GemvPlan plan_long_rows(const GemvShape& shape, const GpuTraits& gpu, Access acc
 
   const std::int64_t rounds_wanted = std::clamp<std::int64_t>(waves, 1, 4);
   const std::int64_t enough_warps = 4 * resident_warps(gpu);
-  if (warps > 1 && ceil_div(warp_loads, warps) > rounds_wanted &&
-      shape.rows * warps < enough_warps) {
+  const bool would_split =
+      warps > 1 && ceil_div(warp_loads, warps) > rounds_wanted && shape.rows * warps < enough_warps;
+  // With a microsecond's bytes in flight, a few long-lived warps for each row will do.
+  const auto warps_in_flight = static_cast<std::int64_t>(bytes_per_sm_per_us(gpu) * gpu.sm_count /
+                                                         (warp_reach * packet_bytes));
+  const std::int64_t fewest_warps = ceil_div(warps_in_flight, shape.rows);
+  if (would_split && outruns_sms(gpu) && access != Access::elements &&
+      fewest_warps <= std::min<std::int64_t>(8, warp_loads)) {
+    warps = static_cast<int>(fewest_warps > 4 ? round_up(fewest_warps, 2) : fewest_warps);
+  } else if (would_split) {
     const std::int64_t warps_per_row = ceil_div(warp_loads, rounds_wanted);
     const int cluster_warps = 4 * largest_cluster;
     const bool cluster_will_do =
@@ -171,12 +189,12 @@ GemvPlan plan_slab_sums(const GemvShape& shape, const GpuTraits& gpu) {
 
 /// Of `column_sums`, which its registers limit.
 int resident_blocks(const GpuTraits& gpu, const GemvPlan& plan) {
-  return gpu.sm_count * (768 / round_up(plan.lanes * plan.groups, warp_threads));
+  const int threads_per_sm = std::min(gpu.threads_per_sm, plan.depth == 4 ? 1152 : 768);
+  return gpu.sm_count * (threads_per_sm / round_up(plan.lanes * plan.groups, warp_threads));
 }
 
 /// Microseconds, less those that every plan takes.
 double column_sums_cost(const GemvShape& shape, const GpuTraits& gpu, const GemvPlan& plan) {
-  constexpr double bytes_per_sm_per_us = 23'000;
   constexpr double round_trip_us = 0.8;
   const int threads = plan.lanes * plan.groups;
   const auto blocks =
@@ -194,7 +212,7 @@ double column_sums_cost(const GemvShape& shape, const GpuTraits& gpu, const Gemv
   // An SM can draw almost twice its share of the bandwidth.
   const double pulling_sms = std::min<double>(gpu.sm_count, 1.8 * blocks);
   const double streaming = static_cast<double>(shape.rows * shape.cols * shape.element_bytes) /
-                           (bytes_per_sm_per_us * pulling_sms) *
+                           (bytes_per_sm_per_us(gpu) * pulling_sms) *
                            (1 + edges + 0.02 * idle_in_last_wave);
   const auto rounds =
       static_cast<double>(ceil_div(shape.rows, plan.groups * plan.splits * plan.depth));
@@ -210,13 +228,18 @@ double column_sums_cost(const GemvShape& shape, const GpuTraits& gpu, const Gemv
   return softened_longer + summing + combining;
 }
 
-/// Tries each width of strip and size of block, whole and split until every SM has a block.
+/// Tries each width of strip and size of block, whole and split until every SM has a block, or
+/// on the fastest memory until it has several, which are shallower and leave A out of the caches.
 GemvPlan plan_column_sums(const GemvShape& shape, const GpuTraits& gpu) {
   const int length = packet_length_of(shape);
   const bool aligned = rows_are_whole_packets(shape);
   const int spare_lanes = aligned ? 0 : 1;
   // Rows this far apart meet packets at the same offset.
   const int period = aligned ? 1 : length / static_cast<int>(std::gcd(shape.stride, length));
+
+  const bool fills_sms = aligned && outruns_sms(gpu) &&
+                         shape.rows * shape.cols * shape.element_bytes >= std::int64_t{gpu.sm_count}
+                                                                              << 17;
 
   GemvPlan best;
   double least = std::numeric_limits<double>::infinity();
@@ -228,7 +251,7 @@ GemvPlan plan_column_sums(const GemvShape& shape, const GpuTraits& gpu) {
   };
   GemvPlan plan{.kernel = GemvKernel::column_sums,
                 .access = aligned ? Access::aligned : Access::skewed,
-                .depth = 8};
+                .depth = fills_sms ? 4 : 8};
   for (const int widest : {64, 32, 16, 8, 4}) {
     plan.lanes = at_most(ceil_div(shape.cols, length) + spare_lanes, widest);
     plan.outputs_per_block = (plan.lanes - spare_lanes) * length;
@@ -240,12 +263,18 @@ GemvPlan plan_column_sums(const GemvShape& shape, const GpuTraits& gpu) {
       split(plan, shape, gpu, 1);
       consider(plan);
       const std::int64_t strips = ceil_div(shape.cols, plan.outputs_per_block);
-      const std::int64_t splits =
-          std::min(gpu.sm_count / strips, ceil_div(shape.rows, plan.groups * plan.depth));
-      // Clusters of more than two leave some SMs unused, and a second wave would cost a fifth.
-      const bool is_roomy = 3 * strips * splits <= 2 * resident_blocks(gpu, plan);
-      split(plan, shape, gpu, splits, is_roomy ? largest_cluster : 2);
-      if (plan.splits > 1) consider(plan);
+      const auto consider_split = [&](int blocks) {
+        const std::int64_t splits =
+            std::min(blocks / strips, ceil_div(shape.rows, plan.groups * plan.depth));
+        // Clusters of more than two leave some SMs unused, and a second wave would cost a fifth.
+        const bool is_roomy = 3 * strips * splits <= 2 * resident_blocks(gpu, plan);
+        split(plan, shape, gpu, splits, is_roomy ? largest_cluster : 2);
+        if (plan.splits > 1) consider(plan);
+      };
+      consider_split(fills_sms ? 2 * gpu.sm_count : gpu.sm_count);
+      if (!fills_sms) continue;
+      consider_split(resident_blocks(gpu, plan) * 2 / 3);
+      consider_split(resident_blocks(gpu, plan));
     }
   }
   return best;

@@ -11,7 +11,7 @@ namespace {
 /// A smaller output may still be in the cache when its reader comes.
 constexpr std::int64_t least_streamed_bytes = 8 << 20;
 
-constexpr BoxRequest cached_box{256, 64 << 10, cache_line_bytes, false};
+constexpr BoxRequest cached_box{256, 64 << 10, cache_line_bytes, Overlap::none};
 /// Three such tiles are in L2 at once: one that is fetched, and two in the buffers.
 constexpr BoxRequest fetched_box{512, 128 << 10, cache_line_bytes};
 
@@ -48,7 +48,7 @@ CpuCopyPlan plan_cpu_copy(const StridedCopy& copy) {
     }
     plan.buffer_strides[i] = stride;
     stride *= box.sizes[i];
-    plan.tiles *= plan.tiles_along[i] = tiles_along(copy, box, i);
+    plan.tiles *= box.tiles[i];
   }
   if (streams) plan.buffer_bytes = round_up(stride, cache_line_bytes);
   return plan;
@@ -57,12 +57,11 @@ CpuCopyPlan plan_cpu_copy(const StridedCopy& copy) {
 CpuTile CpuCopyPlan::tile(std::int64_t index) const {
   CpuTile tile{copy};
   for (int i = 0; i < copy.rank; ++i) {
-    if (tiles_along[i] == 1) continue;
+    if (box.tiles[i] == 1) continue;
     CopyAxis& axis = tile.part.axes[i];
-    const int halo = i == box.run_rank - 1 ? box.halo : 0;
-    const std::int64_t start = index % tiles_along[i] * (box.sizes[i] - halo);
-    index /= tiles_along[i];
-    if (halo > 0) {
+    const std::int64_t start = index % box.tiles[i] * box.step(i);
+    index /= box.tiles[i];
+    if (box.step(i) < box.sizes[i]) {
       tile.moves_begin = start > 0;
       tile.moves_end = start + box.sizes[i] < axis.size;
     }

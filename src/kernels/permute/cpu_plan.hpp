@@ -29,7 +29,6 @@ struct CpuCopyPlan {
   bool has_long_rows = false;
   std::array<std::int64_t, most_copy_axes> buffer_strides{};
   std::int64_t buffer_bytes = 0;  ///< Whole cache lines. Each thread has two such buffers.
-  std::array<std::int64_t, most_copy_axes> tiles_along{};
   std::int64_t tiles = 1;
 
   /// Tiles follow the output's order, so that the pages being written stay in the TLB.

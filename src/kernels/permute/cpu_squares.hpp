@@ -96,6 +96,24 @@ HWY_NOINLINE void turn_line(D d, const T* in, T* out, std::int64_t in_stride,
   }
 }
 
+/// As many rows as `vectors` are long, across at least `side` columns.
+template <int vectors, class D, class T>
+HWY_NOINLINE void turn_band(D d, const T* in, T* out, std::int64_t cols, std::int64_t in_stride,
+                            std::int64_t out_stride) {
+  constexpr std::int64_t lanes = hn::MaxLanes(D{});
+  for (const T* last = in + cols - side<T>;; in += side<T>, out += side<T> * out_stride) {
+    if (HWY_UNLIKELY(in > last)) {
+      if (in == last + side<T>) return;
+      out -= (in - last) * out_stride;
+      in = last;
+    }
+#pragma GCC unroll 2
+    for (int i = 0; i < vectors; ++i) {
+      turn_columns(d, in + i * lanes * in_stride, out + i * lanes, in_stride, out_stride);
+    }
+  }
+}
+
 // The three ways to turn a matrix take its input's sizes, and strides in elements. A ragged edge is
 // covered by a last step that overlaps the one before.
 
@@ -104,19 +122,21 @@ template <class D, class T>
 HWY_NOINLINE void turn_wide(D d, const T* in, T* out, std::int64_t rows, std::int64_t cols,
                             std::int64_t in_stride, std::int64_t out_stride) {
   constexpr std::int64_t lanes = hn::MaxLanes(D{});
+  std::int64_t row = 0;
   // At a power-of-two stride, a line of the output is evicted unless it is finished at once.
-  const bool in_pairs = sizeof(T) >= 4 && rows >= 2 * lanes && out_stride * sizeof(T) % 512 == 0;
-  const std::int64_t band = in_pairs ? 2 * lanes : lanes;
-  for (std::int64_t next_row = 0; next_row < rows; next_row += band) {
-    const std::int64_t row = std::min(next_row, rows - band);
-    for (std::int64_t next_col = 0; next_col < cols; next_col += side<T>) {
-      const std::int64_t col = std::min(next_col, cols - side<T>);
-      const T* from = in + row * in_stride + col;
-      T* to = out + col * out_stride + row;
-      turn_columns(d, from, to, in_stride, out_stride);
-      if (in_pairs) turn_columns(d, from + lanes * in_stride, to + lanes, in_stride, out_stride);
+  if constexpr (sizeof(T) >= 4) {
+    for (; out_stride * sizeof(T) % 512 == 0 && row + 2 * lanes <= rows; row += 2 * lanes) {
+      turn_band<2>(d, in + row * in_stride, out + row, cols, in_stride, out_stride);
     }
   }
+  for (; row + side<T> < rows; row += lanes) {
+    row = std::min(row, rows - lanes);
+    turn_band<1>(d, in + row * in_stride, out + row, cols, in_stride, out_stride);
+  }
+  if (row == rows) return;
+  row = rows - side<T>;
+  turn_band<1>(hn::CappedTag<T, side<T>>{}, in + row * in_stride, out + row, cols, in_stride,
+               out_stride);
 }
 
 /// For each stride of up to 8, the byte shuffle that zips two rows, and the one that unzips them.

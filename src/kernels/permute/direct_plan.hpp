@@ -5,7 +5,6 @@
 
 #include "kernels/fast_divisor.hpp"
 #include "kernels/permute/strided_copy.hpp"
-#include "kernels/permute/tile_plan.hpp"
 
 namespace headroom::kernels {
 
@@ -34,7 +33,9 @@ struct DirectPlan {
 
   constexpr Offsets offsets(unsigned word) const {
     Offsets at{};
-    HEADROOM_UNROLL
+#ifdef __CUDA_ARCH__
+#pragma unroll
+#endif
     for (int i = 0; i < most_copy_axes; ++i) {
       if (i == rank) break;
       const auto [rest, digit] = levels[i].size.divide(word);

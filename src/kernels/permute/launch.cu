@@ -14,12 +14,11 @@ void launch_as(const DirectPlan& plan, cudaStream_t stream) {
          {.grid = dim3(blocks), .block = dim3(direct_threads), .stream = stream}, plan);
 }
 
-/// A thread that loads half as much needs fewer registers.
 template <class Word, bool ragged>
 auto tile_kernel(const TilePlan& plan) {
   constexpr int depth = thread_tile_bytes / sizeof(Load<Word>);
-  return plan.step_count <= depth / 2 ? permute_tiles<Word, ragged, depth / 2>
-                                      : permute_tiles<Word, ragged, depth>;
+  return is_deep(sizeof(Word), plan.step_count) ? permute_tiles<Word, ragged, depth>
+                                                : permute_tiles<Word, ragged, depth / 2>;
 }
 
 template <class Word>

@@ -17,12 +17,13 @@ using Load = std::conditional_t<sizeof(Word) < 4, std::uint32_t, Word>;
 template <class Word, bool ragged, int depth>
 class RowReader {
  public:
-  __device__ RowReader(const TilePlan& plan, std::int64_t corner) {
+  __device__ RowReader(const TilePlan& plan, const TileCorner& corner)
+      : limits_(plan.limits[corner.begin_mask != 0 ? 1 : 0]) {
     // A ragged warp's last lane only lends its loads to the lane before. The next warp repeats it.
     const auto [row, lane] =
         plan.row_lanes.divide(threadIdx.x - (ragged ? threadIdx.x / warp_threads : 0));
     const TileOffset start = plan.rows(row);
-    const std::byte* row_start = plan.input + (corner + start.global);
+    const std::byte* row_start = plan.input + (corner.input + start.global);
     first_ = lane * length;
     if constexpr (length > 1 && !ragged) first_ -= misalignment(row_start, 4) / word_bytes;
     source_ = row_start + first_ * word_bytes;
@@ -36,8 +37,7 @@ class RowReader {
 #pragma unroll
     for (int d = 0; d < depth; ++d) {
       if (is_past_end(plan, d)) break;
-      loaded_[d] = load_word<Load<Word>, ragged>(source_ + plan.global_steps[d],
-                                                 index < (d < step_group ? plan.limits[d] : idle));
+      loaded_[d] = load_word<Load<Word>, ragged>(source_ + plan.global_steps[d], index < limit(d));
     }
   }
 
@@ -60,7 +60,7 @@ class RowReader {
                               word_bytes == 1 ? targets.turns[i] : 0x10 + 0x22 * targets.turns[i]);
         }
         store_shared<word_bytes>(targets.places[i] + plan.shared_steps[d], word,
-                                 targets.indices[i] < (d < step_group ? plan.limits[d] : idle));
+                                 targets.indices[i] < limit(d));
       }
     }
   }
@@ -75,7 +75,7 @@ class RowReader {
 #pragma unroll 1
     for (int d = 0; d < plan.step_count; d += at_once / length) {
       const auto wanted = [&](int k) {
-        return targets.indices[k % length] < (d == 0 ? plan.limits[k / length] : idle);
+        return targets.indices[k % length] < limit(d + k / length);
       };
       unsigned words[at_once];
 #pragma unroll
@@ -108,6 +108,8 @@ class RowReader {
     return d > 0 && d % step_group == 0 && d >= plan.step_count;
   }
 
+  __device__ int limit(int d) const { return d < limited_steps ? limits_[d] : idle; }
+
   __device__ Targets find_targets(const TilePlan& plan, unsigned tile) const {
     const unsigned lane = threadIdx.x % warp_threads;
     const bool lends = ragged && lane == warp_threads - 1;
@@ -126,6 +128,7 @@ class RowReader {
     return targets;
   }
 
+  const int* limits_;
   const std::byte* source_;
   int first_;  ///< The place in its row of the word at `source_`, which may be before the row.
   int row_index_;

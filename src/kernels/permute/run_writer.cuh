@@ -42,28 +42,16 @@ __device__ inline void list_runs(const TilePlan& plan, const TileCorner& corner,
 
 template <class Word>
 __device__ void write_packets(const TilePlan& plan, const TileCorner& corner, unsigned tile) {
-  constexpr int at_once = 1;
   const FastDivisor lanes = corner.is_inner() ? plan.inner_run_lanes : plan.run_lanes;
   const unsigned slots = plan.run_count * lanes.value();
 #pragma unroll 1
-  for (unsigned first = threadIdx.x; first < slots; first += at_once * blockDim.x) {
-    Packet* targets[at_once];
-    Packet packets[at_once];
-    bool wanted[at_once];
-#pragma unroll
-    for (int i = 0; i < at_once; ++i) {
-      const unsigned slot = first + i * blockDim.x;
-      const auto [index, lane] = lanes.divide(i == 0 ? slot : min(slot, slots - 1));
-      const auto run = load_shared<Packet>(tile + plan.run_list + index * packet_bytes);
-      const unsigned packet = lane - (run.w & 1);
-      wanted[i] = slot < slots && packet < run.w >> 16;
-      targets[i] = reinterpret_cast<Packet*>(std::uint64_t{run.y} << 32 | run.x) + packet;
-      packets[i] = shared_packet<Word>(wanted[i] ? run.z + packet * packet_bytes : tile);
-    }
-#pragma unroll
-    for (int i = 0; i < at_once; ++i) {
-      if (wanted[i]) store_packet(targets[i], packets[i]);
-    }
+  for (unsigned slot = threadIdx.x; slot < slots; slot += blockDim.x) {
+    const auto [index, lane] = lanes.divide(slot);
+    const auto run = load_shared<Packet>(tile + plan.run_list + index * packet_bytes);
+    const unsigned packet = lane - (run.w & 1);
+    if (packet >= run.w >> 16) continue;
+    store_packet(reinterpret_cast<Packet*>(std::uint64_t{run.y} << 32 | run.x) + packet,
+                 shared_packet<Word>(run.z + packet * packet_bytes));
   }
 }
 

@@ -15,6 +15,8 @@ struct CopyAxis {
   std::int64_t size = 1;
   std::int64_t input_stride = 0;  ///< In bytes.
   std::int64_t output_stride = 0;
+
+  friend bool operator==(const CopyAxis&, const CopyAxis&) = default;
 };
 
 /// An element that is not one word adds an axis of its own.

@@ -47,17 +47,37 @@ void grow_rows(const StridedCopy& copy, TileBox& box, const BoxRequest& request)
   }
 }
 
+/// Cuts `axis`, the first in the output's order that does not fit, to at most `room`.
+void cut_runs(const StridedCopy& copy, TileBox& box, const BoxRequest& request, int axis,
+              int room) {
+  const auto [size, input_stride, stride] = copy.axes[axis];
+  const int alignment = output_alignment(copy, axis + 1);
+  const bool cuts_runs = box.run_rank == axis + 1;
+  if (cuts_runs && request.overlap == Overlap::lead && stride >= 2 * request.unit_bytes &&
+      output_alignment(copy, axis) < request.unit_bytes) {
+    box.has_lead = true;
+    return resize(box, axis, even_cut(size, room, stride, 1, 1));
+  }
+  if (cuts_runs && request.overlap == Overlap::halo && alignment < request.unit_bytes) {
+    const auto halo = static_cast<int>(ceil_div(request.unit_bytes - copy.word_bytes, stride));
+    box.halo = room >= 3 * halo ? halo : 0;
+  }
+  // With a halo, whole units only keep the lanes busy. Without one, they matter if the runs start
+  // on them.
+  const int unit = box.halo > 0 ? request.unit_bytes : alignment;
+  const bool may_be_ragged = box.halo > 0 && stride > 8 && room * stride >= 256;
+  resize(box, axis,
+         box.halo + even_cut(size - box.halo, room - box.halo, stride, unit,
+                             may_be_ragged ? 1 : std::min(unit, request.unit_bytes)));
+  if (box.sizes[axis] == size) box.halo = 0;
+}
+
 }  // namespace
 
 int output_alignment(const StridedCopy& copy, int first) {
   auto bits = reinterpret_cast<std::intptr_t>(copy.output);
   for (int i = first; i < copy.rank; ++i) bits |= copy.axes[i].output_stride;
   return alignment_of(bits);
-}
-
-std::int64_t tiles_along(const StridedCopy& copy, const TileBox& box, int axis) {
-  const int halo = axis == box.run_rank - 1 ? box.halo : 0;
-  return ceil_div(copy.axes[axis].size - halo, box.sizes[axis] - halo);
 }
 
 TileBox cut_box(const StridedCopy& copy, const BoxRequest& request) {
@@ -76,20 +96,12 @@ TileBox cut_box(const StridedCopy& copy, const BoxRequest& request) {
       run_bytes *= axis.size;
       continue;
     }
-    const int alignment = output_alignment(copy, i + 1);
-    if (request.allows_halo && extends_run && alignment < request.unit_bytes) {
-      const auto halo = static_cast<int>(ceil_div(request.unit_bytes - copy.word_bytes, run_bytes));
-      box.halo = room >= 3 * halo ? halo : 0;
-    }
-    // Without a halo, cuts between sectors gain nothing unless the runs start on them.
-    const int unit = box.halo > 0 ? request.unit_bytes : alignment;
-    const int least = std::min(
-        unit, room * run_bytes >= 256 && run_bytes > 8 && box.halo > 0 ? 1 : request.unit_bytes);
-    resize(box, i,
-           box.halo +
-               even_cut(axis.size - box.halo, room - box.halo, axis.output_stride, unit, least));
-    if (box.sizes[i] == axis.size) box.halo = 0;
+    cut_runs(copy, box, request, i, room);
     break;
+  }
+  for (int i = 0; i < copy.rank; ++i) {
+    const std::int64_t rest = copy.axes[i].size - box.sizes[i];
+    box.tiles[i] = rest == 0 ? 1 : 1 + ceil_div(rest, box.step(i));
   }
   return box;
 }

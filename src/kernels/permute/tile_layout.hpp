@@ -1,18 +1,18 @@
 #pragma once
 
-#include <optional>
-
-#include "kernels/permute/tile_box.hpp"
 #include "kernels/permute/tile_plan.hpp"
+#include "kernels/permute/tile_sharing.hpp"
 
 namespace headroom::kernels {
 
 /// The axes in the order in which consecutive blocks move along them.
 using GridOrder = std::array<int, most_copy_axes>;
 
-/// Shares a box out among threads that load up to `depth` times each, and lays it out in shared
-/// memory. Empty if no block can hold it.
-std::optional<TilePlan> lay_out_tile(const StridedCopy& copy, const TileBox& box,
-                                     const GridOrder& order, int depth);
+/// No less than the box will need, with its padding and its list of runs.
+int shared_bytes_at_most(const StridedCopy& copy, const TileBox& box);
+
+/// Lays a box out in shared memory, and works out every offset that the kernel needs.
+TilePlan lay_out_tile(const StridedCopy& copy, const TileBox& box, const TileSharing& sharing,
+                      const GridOrder& order);
 
 }  // namespace headroom::kernels

@@ -17,11 +17,11 @@
 // are contiguous in the output. All offsets are in bytes.
 namespace headroom::kernels {
 
-// Unrolled, a loop reads the plan at fixed addresses, which costs no instruction.
+// The loops over axes take a turn or two, so unrolling them only lengthens the code.
 #ifdef __CUDA_ARCH__
-#define HEADROOM_UNROLL _Pragma("unroll 1")
+#define HEADROOM_ROLLED _Pragma("unroll 1")
 #else
-#define HEADROOM_UNROLL
+#define HEADROOM_ROLLED
 #endif
 
 /// The most axes that a tile may span.
@@ -34,6 +34,17 @@ constexpr int load_bytes(int word_bytes) { return std::max(word_bytes, 4); }
 inline constexpr int thread_tile_bytes = 128;
 inline constexpr int most_tile_steps = thread_tile_bytes / load_bytes(1);
 inline constexpr int step_group = 4;
+/// Only so many of the first steps can leave some words out.
+inline constexpr int limited_steps = 8;
+
+/// A thread that loads half as much has a kernel of its own, which needs fewer registers.
+constexpr bool is_deep(int word_bytes, int steps) {
+  return 2 * steps * load_bytes(word_bytes) > thread_tile_bytes;
+}
+
+constexpr int tile_registers(int word_bytes, int steps) {
+  return is_deep(word_bytes, steps) ? 64 : word_bytes == 1 ? 48 : 40;
+}
 
 struct TileOffset {
   std::int64_t global = 0;
@@ -57,9 +68,8 @@ struct TileWalk {
       offset.global += level.global_stride * digit;
       offset.shared += level.shared_stride * static_cast<int>(digit);
     };
-    HEADROOM_UNROLL
-    for (int i = 0; i < most_tile_axes - 1; ++i) {
-      if (i >= inner_count) break;
+    HEADROOM_ROLLED
+    for (int i = 0; i < inner_count; ++i) {
       const auto [rest, digit] = inner[i].size.divide(index);
       add(inner[i], digit);
       index = rest;
@@ -71,9 +81,8 @@ struct TileWalk {
   /// The shared offsets of several indices at once, which it spoils.
   template <int count>
   constexpr void add_shared(unsigned (&indices)[count], unsigned (&offsets)[count]) const {
-    HEADROOM_UNROLL
-    for (int i = 0; i < most_tile_axes - 1; ++i) {
-      if (i >= inner_count) break;
+    HEADROOM_ROLLED
+    for (int i = 0; i < inner_count; ++i) {
       for (int k = 0; k < count; ++k) {
         const auto [rest, digit] = inner[i].size.divide(indices[k]);
         offsets[k] += inner[i].shared_stride * digit;
@@ -133,7 +142,8 @@ struct TilePlan {
 
   FastDivisor run_lanes{};
   FastDivisor inner_run_lanes{};  ///< For a tile that moves both of its borders.
-  int run_list = 0;  ///< Where in shared memory the runs are listed, a packet for each.
+  int run_list = 0;    ///< Where in shared memory the runs are listed, a packet for each.
+  int lead_bytes = 0;  ///< Before each run, in shared memory.
   int run_bytes = 0;
   unsigned run_count = 0;
   int lane_mask = 0;  ///< A run's first lane starts where these bits of the address are clear.
@@ -143,17 +153,17 @@ struct TilePlan {
   TileWalk rows{};
   TileWalk in_row{};
   TileWalk runs{};
-  /// Only words with a lower index take each of the first steps. The others are for all.
-  int limits[step_group]{};
+  /// Only words with a lower index take a step: in the first tile along the runs, and in the
+  /// others.
+  int limits[2][limited_steps]{};
   std::int64_t global_steps[most_tile_steps]{};
   int shared_steps[most_tile_steps]{};
   int step_shifts[most_tile_steps]{};  ///< The global step's misalignment, in bits.
 
   constexpr TileCorner corner(unsigned block) const {
     TileCorner at{};
-    HEADROOM_UNROLL
-    for (int i = 0; i < most_copy_axes; ++i) {
-      if (i >= grid_rank) break;
+    HEADROOM_ROLLED
+    for (int i = 0; i < grid_rank; ++i) {
       const GridAxis& axis = grid[i];
       const auto [rest, tile] = axis.tiles.divide(block);
       block = rest;
@@ -180,7 +190,7 @@ struct OwnedRun {
   constexpr OwnedRun(const TilePlan& plan, const TileCorner& corner, unsigned index) {
     const TileOffset offset = plan.runs(index);
     target = plan.output + (corner.output + offset.global);
-    shared = offset.shared;
+    shared = plan.lead_bytes + offset.shared;
     begin = back_to(corner.begin, corner.begin_mask);
     end = back_to(plan.run_bytes, corner.end_mask);
   }

@@ -10,19 +10,17 @@ namespace headroom::kernels {
 /// A 32 MiB copy lasts only 20 us, so the loads go first, and all other index arithmetic is done
 /// while they are on their way.
 template <class Word, bool ragged, int depth>
-__global__ void __maxnreg__(depth * sizeof(Load<Word>) > 64 ? 64
-                            : sizeof(Word) == 1             ? 48
-                                                            : 40)
+__global__ void __maxnreg__(tile_registers(sizeof(Word), depth))
     permute_tiles(const __grid_constant__ TilePlan plan) {
   // The last tile may be slow, so it goes first.
   const unsigned block = (blockIdx.x == 0 ? gridDim.x : blockIdx.x) - 1;
-  const std::int64_t input = plan.corner(block).input;
-  RowReader<Word, ragged, depth> reader(plan, input);
+  const TileCorner corner = plan.corner(block);
+  const std::int64_t input = corner.input;
+  RowReader<Word, ragged, depth> reader(plan, corner);
   const bool is_safe =
       sizeof(Word) >= 4 || (input >= plan.least_safe_corner && input <= plan.most_safe_corner);
   if (is_safe) reader.load(plan);
 
-  const TileCorner corner = plan.corner(block);
   const unsigned tile = dynamic_shared_address();
   list_runs(plan, corner, tile);
   if (__builtin_expect(is_safe, true)) {

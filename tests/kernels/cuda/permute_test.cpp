@@ -13,9 +13,9 @@ namespace headroom::test {
 namespace {
 
 /// One problem on the device, and what the whole output buffer must then hold.
-class Trial {
+class PermuteTrial {
  public:
-  explicit Trial(const PermuteCase& problem)
+  explicit PermuteTrial(const PermuteCase& problem)
       : case_(problem),
         expected_(problem.bytes(problem.output), 0xff),
         input_(make_input(), problem.input.offset),
@@ -36,9 +36,8 @@ class Trial {
         Batch{case_.input.sizes[0], rows * cols, rows * cols}, stream);
   }
 
-  void run_its_own_plan() const {
-    kernels::launch_permute(
-        kernels::plan_permute(case_.copy(input_.data(), output_.data()), case_.gpu), nullptr);
+  void run_any_plan() const {
+    kernels::launch_permute(case_.any_plan(case_.copy(input_.data(), output_.data())), nullptr);
   }
 
   testing::AssertionResult is_right() const {
@@ -62,14 +61,14 @@ class Trial {
   GuardedBuffer<std::uint8_t> output_;
 };
 
-void check_every_plan(std::initializer_list<int> element_sizes, int per_kind) {
+void check_every_kind(std::initializer_list<int> element_sizes, int per_kind) {
   const int most_shared = kernels::current_gpu_traits().shared_bytes_per_block;
   for (const int bytes : element_sizes) {
-    for (PermuteCase& problem : small_cases<PermuteCase>(bytes, per_kind)) {
+    for (PermuteCase& problem : small_permutations(bytes, per_kind)) {
       problem.gpu.shared_bytes_per_block =
           std::min(problem.gpu.shared_bytes_per_block, most_shared);
-      const Trial trial(problem);
-      trial.run_its_own_plan();
+      const PermuteTrial trial(problem);
+      trial.run_any_plan();
       EXPECT_TRUE(trial.is_right());
     }
   }
@@ -77,8 +76,17 @@ void check_every_plan(std::initializer_list<int> element_sizes, int per_kind) {
 
 using Permute = GpuTest;
 
-TEST_F(Permute, EveryPlanOnSmallShapes) { check_every_plan({1, 2, 4, 8, 16}, 1); }
-TEST_F(Permute, EveryPlanOnManyShapes) { check_every_plan({1, 2, 3, 4, 6, 8, 12, 16}, 6); }
+TEST_F(Permute, EveryPlanOnSmallShapes) { check_every_kind({1, 2, 4, 8, 16}, 1); }
+TEST_F(Permute, EveryPlanOnManyShapes) { check_every_kind({1, 2, 3, 4, 6, 8, 12, 16}, 6); }
+
+TEST_F(Permute, ThePlannersOwnChoices) {
+  CaseSource source(2, 3e6);
+  for (int i = 0; i < 60; ++i) {
+    const PermuteTrial trial(PermuteCase(source, 1 << source.below(4), false));
+    trial.permute();
+    EXPECT_TRUE(trial.is_right());
+  }
+}
 
 // compute-sanitizer sees a read past the end only if the allocation ends there too.
 TEST_F(Permute, SmallWordsAreNotReadPastAnAllocation) {
@@ -97,12 +105,12 @@ TEST_F(Permute, SmallWordsAreNotReadPastAnAllocation) {
 
 TEST_F(Permute, RunsInGraphsAndAsAThreadsFirstCall) {
   const PermuteCase problem(4, {2, 301, 517}, {0, 2, 1});
-  const Trial captured(problem);
+  const PermuteTrial captured(problem);
   run_as_graph([&](cudaStream_t stream) { captured.permute(stream); });
   EXPECT_TRUE(captured.is_right());
 
-  const Trial permuted(problem);
-  const Trial transposed(problem);
+  const PermuteTrial permuted(problem);
+  const PermuteTrial transposed(problem);
   std::async(std::launch::async, [&] { permuted.permute(); }).get();
   std::async(std::launch::async, [&] { transposed.transpose(); }).get();
   EXPECT_TRUE(permuted.is_right());
@@ -116,7 +124,7 @@ TEST_F(Permute, ThreadsOnAnyDeviceMayNeedDifferentSharedMemoryOfOneKernel) {
   for (int i = 0; i < std::ssize(threads); ++i) {
     threads[i] = std::async(std::launch::async, [i, devices] {
       check_cuda(cudaSetDevice(i % devices), "choose a device");
-      const Trial trial(PermuteCase(4, {1, 333 + 50 * i, 3001}, {0, 2, 1}));
+      const PermuteTrial trial(PermuteCase(4, {1, 33 + 10 * i, 10'001}, {0, 2, 1}));
       const auto stream = make_stream();
       for (int call = 0; call < 500; ++call) trial.transpose(stream.get());
       EXPECT_TRUE(trial.is_right());
@@ -126,7 +134,7 @@ TEST_F(Permute, ThreadsOnAnyDeviceMayNeedDifferentSharedMemoryOfOneKernel) {
 }
 
 TEST_F(Permute, TransposesMoreMatricesThanAGridHasRows) {
-  const Trial trial(PermuteCase(4, {70'000, 3, 5}, {0, 2, 1}));
+  const PermuteTrial trial(PermuteCase(4, {70'000, 3, 5}, {0, 2, 1}));
   trial.transpose();
   EXPECT_TRUE(trial.is_right());
 }

@@ -1,12 +1,6 @@
-#include "headroom/transpose.hpp"
-
-#include <gmock/gmock.h>
-
-#include <future>
-
 #include "kernels/cuda/gpu_test.hpp"
+#include "kernels/permute/matrix/launch.hpp"
 #include "kernels/plan_cases.hpp"
-#include "kernels/transpose/launch.hpp"
 
 namespace headroom::test {
 namespace {
@@ -95,56 +89,6 @@ TYPED_TEST_SUITE(TransposeOf, Elements);
 
 TYPED_TEST(TransposeOf, EveryPlanOnSmallShapes) { check_every_plan<TypeParam>(2); }
 TYPED_TEST(TransposeOf, EveryPlanOnManyShapes) { check_every_plan<TypeParam>(16); }
-
-using Transpose = GpuTest;
-
-TransposeCase batch_of(std::int64_t count, std::int64_t rows, std::int64_t cols) {
-  TransposeCase problem = small_cases<TransposeCase>(4, 1).front();
-  problem.shape = {rows, cols, cols, rows, count, 4};
-  problem.input_batch_stride = problem.output_batch_stride = rows * cols;
-  return problem;
-}
-
-TEST_F(Transpose, RunsInGraphsAndThreads) {
-  const TransposeCase problem = batch_of(2, 301, 517);
-  const Trial<std::uint32_t> captured(problem);
-  run_as_graph([&](cudaStream_t stream) {
-    transpose(captured.input(), captured.output(), captured.batch(), stream);
-  });
-  EXPECT_TRUE(captured.is_right());
-
-  int devices = 0;
-  check_cuda(cudaGetDeviceCount(&devices), "count the devices");
-  std::vector<std::future<void>> threads(8);
-  for (int i = 0; i < std::ssize(threads); ++i) {
-    threads[i] = std::async(std::launch::async, [&problem, device = i % devices] {
-      check_cuda(cudaSetDevice(device), "choose a device");
-      const Trial<std::uint32_t> trial(problem);
-      const auto stream = make_stream();
-      transpose(trial.input(), trial.output(), trial.batch(), stream.get());
-      EXPECT_TRUE(trial.is_right());
-    });
-  }
-  for (auto& thread : threads) thread.get();
-}
-
-TEST_F(Transpose, ThreadsMayNeedDifferentSharedMemoryOfOneKernel) {
-  const auto repeat = [](std::int64_t rows) {
-    const Trial<std::uint32_t> trial(batch_of(1, rows, 10'001));
-    const auto stream = make_stream();
-    for (int i = 0; i < 2000; ++i) transpose(trial.input(), trial.output(), stream.get());
-    return trial.is_right();
-  };
-  auto larger = std::async(std::launch::async, repeat, 33);
-  EXPECT_TRUE(repeat(43));
-  EXPECT_TRUE(larger.get());
-}
-
-TEST_F(Transpose, TakesMoreMatricesThanAGridHasRows) {
-  const Trial<std::uint32_t> trial(batch_of(70'000, 3, 5));
-  transpose(trial.input(), trial.output(), trial.batch());
-  EXPECT_TRUE(trial.is_right());
-}
 
 }  // namespace
 }  // namespace headroom::test

@@ -134,13 +134,6 @@ GpuTraits current_gemm_traits() {
   GpuTraits gpu = current_gpu_traits();
   if (best_gemm_engine(gpu) == GemmEngine::wgmma)
     gpu.clusters_of_four = resident_clusters_of_four();
-  int kilohertz = 0;
-  int bits = 0;
-  check_cuda(cudaDeviceGetAttribute(&kilohertz, cudaDevAttrMemoryClockRate, device),
-             "read the memory's clock");
-  check_cuda(cudaDeviceGetAttribute(&bits, cudaDevAttrGlobalMemoryBusWidth, device),
-             "read the memory's width");
-  if (kilohertz > 0 && bits > 0) gpu.dram_bytes_per_second = 2e3 * kilohertz * bits / 8;
   return remembered[device] = gpu;
 }
 

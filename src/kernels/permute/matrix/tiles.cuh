@@ -1,7 +1,7 @@
 #pragma once
 
-#include "kernels/transpose/arguments.cuh"
-#include "kernels/transpose/plan.hpp"
+#include "kernels/permute/matrix/arguments.cuh"
+#include "kernels/permute/matrix/plan.hpp"
 
 namespace headroom::kernels {
 

@@ -1,4 +1,4 @@
-#include "kernels/transpose/plan.hpp"
+#include "kernels/permute/matrix/plan.hpp"
 
 #include <algorithm>
 
@@ -117,16 +117,73 @@ bool has_few_rows(const TransposeShape& shape) {
   return shape.rows <= most_rows && output_halo(shape) > 0;
 }
 
+int row_alignment(const UntypedMatrix& matrix, std::int64_t batch_stride) {
+  const auto strides =
+      static_cast<std::uintptr_t>((matrix.rows > 1 ? matrix.stride : 0) | batch_stride);
+  const std::uintptr_t bits =
+      reinterpret_cast<std::uintptr_t>(matrix.data) | strides * matrix.element_bytes | 256;
+  return static_cast<int>(bits & -bits);
+}
+
+/// While all of its threads fit on the GPU at once, a gather is one trip to memory.
+bool is_one_trip(const TransposeShape& shape, const GpuTraits& gpu) {
+  return shape.rows * shape.cols <= gpu.sm_count * gpu.threads_per_sm / shape.batch;
+}
+
+/// Fixed tiles waste lanes on a short, ragged side of small elements, and on the edges of each
+/// matrix.
+bool fills_fixed_tiles(const TransposeShape& shape) {
+  const std::int64_t bytes = shape.rows * shape.cols * shape.element_bytes;
+  if (shape.batch > 1 && (bytes < 128 << 10 || std::max(shape.rows, shape.cols) < 2048))
+    return false;
+  if (shape.element_bytes > 2) return true;
+  const bool has_short_rows =
+      !is_aligned(shape) && shape.cols >= 16 && shape.cols * shape.element_bytes < 300;
+  const bool has_short_runs = output_halo(shape) > 0 && shape.rows >= 40 && shape.rows < 800;
+  return !has_short_rows && !has_short_runs;
+}
+
 }  // namespace
 
-TransposePlan plan_transpose(const TransposeShape& shape, const GpuTraits& gpu) {
-  // While all of its threads fit on the GPU at once, a gather is one trip to memory.
-  const std::int64_t elements = shape.rows * shape.cols;
-  constexpr int smallest_worth_staging = 512;
-  if (elements < smallest_worth_staging ||
-      elements <= gpu.sm_count * gpu.threads_per_sm / shape.batch) {
-    return plan_gather(shape);
+std::optional<TransposeCall> as_transpose(const StridedCopy& copy, const GpuTraits& gpu) {
+  const int size = copy.word_bytes;
+  const CopyAxis& down = copy.axes[0];
+  const CopyAxis& across = copy.axes[1];
+  const CopyAxis members = copy.rank == 3 ? copy.axes[2] : CopyAxis{};
+  if (copy.rank < 2 || copy.rank > 3 || size > 8 || down.output_stride != size ||
+      across.input_stride != size || down.input_stride < across.size * size ||
+      (copy.rank == 3 && members.input_stride < down.input_stride)) {
+    return std::nullopt;
   }
+  TransposeCall call{
+      MatrixView(copy.input, Rows{down.size}, Cols{across.size}, Stride{down.input_stride / size}),
+      MatrixView(copy.output, Rows{across.size}, Cols{down.size},
+                 Stride{across.output_stride / size}),
+      {members.size, members.input_stride / size, members.output_stride / size}};
+  call.input.element_bytes = call.output.element_bytes = size;
+  const TransposeShape shape = shape_of(call);
+  // A block of the gather takes a part of one matrix.
+  if (is_one_trip(shape, gpu) && (shape.batch == 1 || shape.rows * shape.cols >= 256)) return call;
+  if (fills_fixed_tiles(shape) && plan_transpose(shape, gpu).kernel != TransposeKernel::gather)
+    return call;
+  return std::nullopt;
+}
+
+TransposeShape shape_of(const TransposeCall& call) {
+  const auto& [input, output, batch] = call;
+  const bool batched = batch.count > 1;
+  return {input.rows,
+          input.cols,
+          input.stride,
+          output.stride,
+          batch.count,
+          input.element_bytes,
+          row_alignment(input, batched ? batch.input_stride : 0),
+          row_alignment(output, batched ? batch.output_stride : 0)};
+}
+
+TransposePlan plan_transpose(const TransposeShape& shape, const GpuTraits& gpu) {
+  if (is_one_trip(shape, gpu)) return plan_gather(shape);
   if (shape.rows < shape.input_stride && has_few_rows(shape)) return plan_interleave(shape, gpu);
   if (has_few_columns(shape)) return plan_deinterleave(shape, gpu);
   if (std::min(shape.rows, shape.cols) * shape.element_bytes < sector_bytes) {

@@ -1,10 +1,24 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "kernels/gpu_traits.hpp"
+#include "kernels/permute/strided_copy.hpp"
 
+// Kernels for copies that reduce to one matrix, or a batch of large ones. Their tiles are fixed
+// when they are compiled, which makes them a few percent faster than `permute_tiles` where those
+// fit.
 namespace headroom::kernels {
+
+struct TransposeCall {
+  UntypedMatrix input;
+  UntypedMatrix output;
+  Batch batch;
+};
+
+/// `copy` as matrices, if it is some and these kernels are the faster for them.
+std::optional<TransposeCall> as_transpose(const StridedCopy& copy, const GpuTraits& gpu);
 
 /// A transpose as the planner sees it. The sizes are the input's.
 struct TransposeShape {
@@ -18,6 +32,8 @@ struct TransposeShape {
   int input_alignment = 1;
   int output_alignment = 1;
 };
+
+TransposeShape shape_of(const TransposeCall& call);
 
 enum class TransposeKernel {
   tiles,         ///< Both sides are wide.

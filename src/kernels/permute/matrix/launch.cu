@@ -1,17 +1,13 @@
-#include "headroom/transpose.hpp"
-
 #include <algorithm>
 
-#include "kernels/checks.hpp"
 #include "kernels/integer_math.hpp"
 #include "kernels/launch.cuh"
-#include "kernels/transpose/gather.cuh"
-#include "kernels/transpose/launch.hpp"
-#include "kernels/transpose/slabs.cuh"
-#include "kernels/transpose/tiles.cuh"
+#include "kernels/permute/matrix/gather.cuh"
+#include "kernels/permute/matrix/launch.hpp"
+#include "kernels/permute/matrix/slabs.cuh"
+#include "kernels/permute/matrix/tiles.cuh"
 
-namespace headroom {
-namespace kernels {
+namespace headroom::kernels {
 namespace {
 
 template <class T>
@@ -41,14 +37,6 @@ Function<T> function_for(const TransposePlan& plan) {
     default:
       return transpose_gather<T>;
   }
-}
-
-int alignment_of(const UntypedMatrix& matrix, std::int64_t batch_stride) {
-  const auto strides =
-      static_cast<std::uintptr_t>((matrix.rows > 1 ? matrix.stride : 0) | batch_stride);
-  const std::uintptr_t bits =
-      reinterpret_cast<std::uintptr_t>(matrix.data) | strides * matrix.element_bytes | 256;
-  return static_cast<int>(bits & -bits);
 }
 
 template <class T>
@@ -102,19 +90,6 @@ void launch_as(const TransposeCall& call, const TransposePlan& plan, cudaStream_
 
 }  // namespace
 
-TransposeShape shape_of(const TransposeCall& call) {
-  const auto& [input, output, batch] = call;
-  const bool batched = batch.count > 1;
-  return {input.rows,
-          input.cols,
-          input.stride,
-          output.stride,
-          batch.count,
-          input.element_bytes,
-          alignment_of(input, batched ? batch.input_stride : 0),
-          alignment_of(output, batched ? batch.output_stride : 0)};
-}
-
 void launch_transpose(const TransposeCall& call, const TransposePlan& plan, cudaStream_t stream) {
   switch (call.input.element_bytes) {
     case 1:
@@ -128,16 +103,4 @@ void launch_transpose(const TransposeCall& call, const TransposePlan& plan, cuda
   }
 }
 
-}  // namespace kernels
-
-void detail::transpose_untyped(UntypedMatrix input, UntypedMatrix output, Batch batch,
-                               cudaStream_t stream) {
-  kernels::check_transpose(input, output, batch);
-  if (input.rows == 0 || input.cols == 0 || batch.count == 0) return;
-  const kernels::TransposeCall call{input, output, batch};
-  kernels::launch_transpose(
-      call, kernels::plan_transpose(kernels::shape_of(call), kernels::current_gpu_traits()),
-      stream);
-}
-
-}  // namespace headroom
+}  // namespace headroom::kernels

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "kernels/transpose/arguments.cuh"
-#include "kernels/transpose/plan.hpp"
+#include "kernels/permute/matrix/arguments.cuh"
+#include "kernels/permute/matrix/plan.hpp"
 
 // Transposes with one narrow side, whose rows are too short to be worth a memory access each. That
 // side is moved as a flat array, and the other as one long run for each of its rows.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/transpose/arguments.cuh"
+#include "kernels/permute/matrix/arguments.cuh"
 
 namespace headroom::kernels {
 
