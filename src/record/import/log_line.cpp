@@ -126,7 +126,8 @@ class LogScanner {
         rest_ = ahead;
       }
     }
-    const auto unit = suffix.empty() ? std::nullopt : unit_named(bare_unit(suffix));
+    std::optional<WrittenUnit> unit;
+    if (!suffix.empty()) unit = unit_named(bare_unit(suffix));
     const bool follows_size =
         mark_ == '\0' && !words_.empty() && words_.back().size() == 1 && size_slot(words_.back());
     if (unit && !(follows_size && !is_speed(unit))) {
