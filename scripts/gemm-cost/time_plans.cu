@@ -74,9 +74,11 @@ class PlanTimer {
       redraw(1500, 20000, 256);
       m = random_() % 2 == 0 ? between(4, 1024) : std::int64_t{4} << random_() % 9;
       a_k_major = b_k_major = true;
-    } else if (turn % 10 == 6) {
-      redraw(12, 1200, random_() % 2 == 0 ? 1 : 16);
-      batch = ceil_div(between(2e6, 1e8), m * n + n * k + m * k);
+    } else if (turn % 10 == 6 || turn % 10 == 1) {
+      redraw(turn % 10 == 6 ? 12 : 100, 1200, random_() % 2 == 0 ? 1 : 16);
+      if (turn % 10 == 1)
+        (random_() % 2 == 0 ? k : n) = std::int64_t{32} << random_() % 3;  // Heads.
+      batch = ceil_div(between(4e6, 1.5e8), m * n + n * k + m * k);
       if (random_() % 5 == 0) type = GemmType::f32;
     } else if (turn % 10 == 7) {
       redraw(16, 8000, 1);
