@@ -21,7 +21,7 @@ check_help() {
 check_help
 
 refuses 2 "no command 'bnech'; choose from" bnech gemv
-refuses 2 "choose from gemv, transpose, gemm, fma" bench
+refuses 2 "choose from gemv, transpose, permute, gemm, fma" bench
 refuses 2 "'headroom bench gemv' does not take '--sise'" bench gemv --sise 8
 refuses 2 "does not take" ceilings $'two\nlines'
 refuses 2 "--json needs a value" bench gemv --json --suite

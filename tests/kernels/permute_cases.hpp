@@ -57,7 +57,8 @@ struct PermuteCase {
       const auto part =
           std::min<std::int64_t>(longest, 1 + source.below(source.one_in(2) ? 8 : 70));
       longest /= part;
-      input.sizes.insert(input.sizes.begin() + source.below(std::ssize(input.sizes) + 1), part);
+      input.sizes.insert(
+          input.sizes.begin() + source.below(static_cast<int>(input.sizes.size()) + 1), part);
     }
     for (int axis = 0; axis < std::ssize(input.sizes); ++axis) {
       order.insert(order.begin() + source.below(axis + 1), axis);

@@ -1,4 +1,5 @@
 import _thread
+import signal
 import time
 
 import numpy as np
@@ -153,6 +154,8 @@ def test_a_callables_exception_and_ctrl_c_pass_through():
 
     with pytest.raises(ZeroDivisionError):
         hr.measure(after_some_calls(lambda: 1 / 0), device="cpu", timing="hot")
+    # A shell starts its background jobs with SIGINT ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         hr.measure(after_some_calls(_thread.interrupt_main), device="cpu", timing="hot", budget=600)
 

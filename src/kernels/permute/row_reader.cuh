@@ -94,7 +94,7 @@ class RowReader {
 
  private:
   static constexpr int word_bytes = sizeof(Word);
-  static constexpr int length = sizeof(Load<Word>) / sizeof(Word);
+  static constexpr int length = sizeof(Load<Word>) / word_bytes;
   static constexpr int idle = 1 << 30;  ///< An index beyond every limit.
 
   /// For each word of a load, in the order in which this thread stores them.

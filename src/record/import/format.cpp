@@ -71,8 +71,11 @@ std::string filled(std::string_view result, const Captures& captures) {
   for (std::size_t i = 0; i < result.size(); ++i) {
     if (result[i] == '$') {
       text += trimmed(captures.at(static_cast<std::size_t>(result[++i] - '0')));
+    } else if (result[i] == '\\') {
+      ++i;
+      text += result[i] == 'n' ? '\n' : result[i];
     } else {
-      text += result[i] == '\\' && result[++i] == 'n' ? '\n' : result[i];
+      text += result[i];
     }
   }
   return text;
@@ -139,7 +142,7 @@ void Format::complete(std::string_view line, LabelledCells& row) const {
         std::find_if(row.labels.begin(), row.labels.begin() + own,
                      [&](const std::string& label) {
                        return label.size() == rule.label.size() &&
-                              strncasecmp(label.data(), rule.label.data(), label.size()) == 0;
+                              strncasecmp(rule.label.data(), label.c_str(), rule.label.size()) == 0;
                      }) -
         row.labels.begin();
     if (!rule.label.empty() && place == own) continue;
