@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <utility>
 
 #include "kernels/cpu_targets.hpp"
 #include "kernels/gemv/cpu_plan.hpp"
@@ -149,8 +148,11 @@ struct RowDots {
         add_vector<count>(row, step, col + lanes, ends);
       }
 #pragma GCC unroll 4
-      for (int i = 0; i < count; ++i)
-        totals[i] = hn::Add(totals[i], std::exchange(ends[i], hn::Zero(d)));
+      for (int i = 0; i < count; ++i) {
+        totals[i] = hn::Add(totals[i], ends[i]);
+        // Not std::exchange: compiled without AVX, it loses half a vector unless it is inlined.
+        ends[i] = hn::Zero(d);
+      }
     }
     for (; col < last; col += lanes) add_vector<count>(row, step, col, totals);
     add_vector<count>(row, step, last, ends);
