@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "diagnose/runs.hpp"
+#include "diagnose/compared_runs.hpp"
 #include "headroom/error.hpp"
 #include "headroom/trace.hpp"
 #include "model/statistics.hpp"
@@ -18,36 +18,8 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-enum RowIndex { our_transpose, plain_copy, vendor_gemm };
-
-Run baseline(DeviceKind kind = DeviceKind::cuda) {
-  Run run = live_h100();
-  run.devices[0].kind = kind;
-  sampled(add_gbs(run, transpose(8192), 2900, "headroom"), 1980).bound = Bound::memory;
-  sampled(add_gbs(run, transpose(8192), 3000, "copy"), 1980).bound = Bound::memory;
-  sampled(add_tflops(run, cube(8192), 700), 1500).bound = Bound::compute;
-  return run;
-}
-
-void slow_down(Result& row, double factor) {
-  row.seconds = row.seconds * factor;
-  for (Seconds& sample : row.samples) sample = sample * factor;
-}
-
 Run slowed(RowIndex row, double factor, Run run = baseline()) {
   slow_down(run.results[row], factor);
-  return run;
-}
-
-/// As another process would measure it: the whole row drifts, and each sample strays from that.
-Run remeasured(Run run, std::mt19937& engine, double drift, double noise) {
-  std::normal_distribution<double> normal;
-  for (Result& row : run.results) {
-    const Seconds centre = row.seconds * (1 + drift * normal(engine));
-    row.samples.resize(30);
-    for (Seconds& sample : row.samples) sample = centre * (1 + noise * normal(engine));
-    row.seconds = median(row.samples);
-  }
   return run;
 }
 
@@ -59,8 +31,6 @@ std::vector<std::string> verdicts(const Run& compared) {
   }
   return names;
 }
-
-std::string failures(const Run& compared) { return joined(compared.comparison->failures, "\n"); }
 
 std::string gate_on(Run before, Run after, Gate gate = {0.05}) {
   return failures(compare_pair(std::move(before), std::move(after), gate));
@@ -327,125 +297,6 @@ TEST(Pair, RunsWithNothingInCommonAreRefused) {
               testing::ThrowsMessage<InputError>(HasSubstr("the first run has no rows")));
   EXPECT_THROW(compare_pair(live_h100(), live_h100(), Gate{0.05}), InputError);
   EXPECT_EQ(compare_pair(live_h100(), live_h100()).devices.size(), 2U);
-}
-
-class Fleet : public testing::Test {
- protected:
-  void enlist(int count) {
-    std::mt19937 engine(2);
-    for (int i = 0; i < count; ++i) {
-      runs.push_back(remeasured(baseline(), engine, 0.005, 0.005));
-      device(i).host = "node" + std::to_string(i);
-      device(i).ordinal = i % 8;
-    }
-  }
-  DeviceRecord& device(int index) { return runs[index].devices[0]; }
-  headroom::Run compare(std::optional<Gate> gate = std::nullopt) const {
-    std::vector<headroom::Run> members;
-    std::ranges::transform(runs, std::back_inserter(members), fleet_member);
-    return compare_fleet(std::move(members), gate);
-  }
-  std::vector<std::string> messages() const {
-    std::vector<std::string> texts;
-    std::ranges::transform(compare().findings, std::back_inserter(texts), &Finding::message);
-    return texts;
-  }
-
-  std::vector<headroom::Run> runs;
-};
-
-TEST_F(Fleet, SoundDevicesGiveNoOutlier) {
-  enlist(1000);
-  EXPECT_THAT(messages(), IsEmpty());
-}
-
-TEST_F(Fleet, EachOutlierHasItsHostDeviceAndCause) {
-  enlist(20);
-  device(9).ceilings.math[MathUnit::fp32] = {FlopRate{33e12}, Hertz{990e6}};
-  device(9).spec.power_limit = Watts{350};
-  device(2).ceilings.bandwidth[DataPath::dram_read] = Bandwidth{2000e9};
-  slow_down(runs[2].results[our_transpose], 1.5);
-  device(3).ceilings.math[MathUnit::fp32].rate = FlopRate{50e12};
-  device(3).driver = "535";
-  device(4).spec.processors = 114;
-  device(4).ceilings.math[MathUnit::fp32].rate = FlopRate{57e12};
-  runs[5].results[vendor_gemm].verified = false;
-  for (int i = 0; i < 20; ++i) {
-    device(i).ceilings.bandwidth[DataPath::upload_pinned] = Bandwidth{i == 6 ? 12e9 : 50e9};
-    if (i != 3) device(i).driver = "580";
-  }
-  EXPECT_THAT(
-      messages(),
-      ElementsAre(AllOf(HasSubstr("node5 cuda:5"), HasSubstr("computes wrongly")),
-                  AllOf(HasSubstr("node6 cuda:6"), HasSubstr("PCIe")),
-                  AllOf(HasSubstr("node9 cuda:1"), HasSubstr("990 MHz"), HasSubstr("350 W")),
-                  AllOf(HasSubstr("node2 cuda:2"), HasSubstr("Only its memory")),
-                  AllOf(HasSubstr("node3"), HasSubstr("Neither"), HasSubstr("535, not 580")),
-                  AllOf(HasSubstr("node4"), HasSubstr("114 SMs against 132"))));
-  EXPECT_EQ(failures(compare(Gate{0.5})),
-            "4 devices are too slow, wrong or absent: node5 cuda:5 (" + device(5).name +
-                ") is the worst");
-}
-
-TEST_F(Fleet, ANodeThatDidNotDoTheJobIsAnOutlier) {
-  enlist(10);
-  runs[1].results.clear();
-  runs[2].results.pop_back();
-  runs[3].interrupted = true;
-  device(4).ceilings.bandwidth.erase(DataPath::l2);
-  for (const int i : {5, 6, 7}) {
-    device(i).kind = DeviceKind::cpu;
-    device(i).name = "Xeon";
-  }
-  EXPECT_THAT(messages(),
-              ElementsAre(AllOf(HasSubstr("node1"), HasSubstr("has no results")),
-                          AllOf(HasSubstr("node2"), HasSubstr("8192x8192x8192 is missing")),
-                          AllOf(HasSubstr("node3"), HasSubstr("did not finish")),
-                          AllOf(HasSubstr("node4"), HasSubstr("l2 ceiling is missing")),
-                          AllOf(HasSubstr("node5"), HasSubstr("fell back to its CPU")),
-                          HasSubstr("node6"), HasSubstr("node7")));
-  EXPECT_THAT(failures(compare(Gate{10})), HasSubstr("7 devices"));
-}
-
-TEST_F(Fleet, AFolderMayHoldSeveralBenchmarks) {
-  enlist(6);
-  for (int i = 0; i < 6; ++i) {
-    std::erase_if(runs[i].results,
-                  [&](const Result& row) { return (row.problem.op == Op::gemm) == (i < 3); });
-  }
-  EXPECT_EQ(failures(compare(Gate{0.05})), "");
-}
-
-TEST_F(Fleet, ANodesOwnNoiseIsNoExcuse) {
-  enlist(5);
-  std::mt19937 engine(5);
-  Result& row = runs[2].results[our_transpose];
-  for (Seconds& sample : row.samples) sample = row.seconds * (engine() % 2 == 0 ? 1 : 30);
-  row.seconds = row.seconds * 3;
-  EXPECT_THAT(failures(compare(Gate{0.05})), HasSubstr("node2"));
-}
-
-TEST_F(Fleet, HalfOfItMayBeSlow) {
-  enlist(4);
-  for (const int i : {0, 3}) slow_down(runs[i].results[vendor_gemm], 1.3 + 0.1 * i);
-  EXPECT_THAT(messages(), ElementsAre(HasSubstr("node3"), HasSubstr("node0")));
-}
-
-TEST_F(Fleet, ModelsAreJudgedApart) {
-  enlist(5);
-  for (const int i : {0, 1}) {
-    device(i).name = "A100";
-    slow_down(runs[i].results[vendor_gemm], 3);
-  }
-  const headroom::Run compared = compare(Gate{0.05});
-  EXPECT_THAT(compared.findings, IsEmpty());
-  EXPECT_THAT(compared.notes, ElementsAre(HasSubstr("A100 is not judged")));
-  EXPECT_FALSE(compared.results.front().comparison);
-  EXPECT_EQ(compared.results.back().device, 4U);
-  EXPECT_THAT(failures(compared), HasSubstr("A100 is not judged"));
-
-  runs.pop_back();
-  EXPECT_THROW(compare(Gate{0.05}), InputError);
 }
 
 }  // namespace
